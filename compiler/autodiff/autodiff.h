@@ -1,0 +1,9 @@
+// Reverse-mode differentiation. Gradients are ordinary nodes of the same graph, so they can be
+// differentiated again.
+#pragma once
+
+#include "compiler/ir/graph.h"
+
+// gradients[i] is the gradient of the sum of `output`'s elements with respect to node inputs[i], which may
+// be any node; it is NO_NODE where the output does not depend on that node.
+void differentiate(Graph *graph, NodeId output, const NodeId *inputs, int count, NodeId *gradients);

@@ -1,0 +1,37 @@
+// From a graph to a program.
+#pragma once
+
+#include "compiler/ir/program.h"
+
+typedef enum {
+  SWITCH_OFF_INLINING = 1 << 0,     // every operation stores its result
+  SWITCH_OFF_MERGING = 1 << 1,      // no loop nest takes in its neighbour
+  SWITCH_OFF_PARTITIONING = 1 << 2, // every kernel runs over the whole batch
+  SWITCH_OFF_FUSION = SWITCH_OFF_INLINING | SWITCH_OFF_MERGING | SWITCH_OFF_PARTITIONING,
+} SwitchOff;
+
+typedef struct {
+  Target target;
+  SwitchOff switched_off;
+} CompileOptions;
+
+// Never fails: every graph has a program. The program does not refer to the graph.
+Program *compile(const Graph *graph, const CompileOptions *options);
+
+// The graph that assigns each parameter of `graph` its initial value.
+Graph *compile_initializer(const Graph *graph);
+
+typedef enum {
+  DUMP_GRAPH,      // as given
+  DUMP_SIMPLIFIED, // after simplification
+  DUMP_SCHEDULE,   // the fused loop nests, by phase
+  DUMP_MEMORY,     // each buffer's place and lifetime
+  DUMP_KERNELS,    // kernel IR
+  DUMP_SOURCE,     // one file of C or CUDA
+} DumpStage;
+
+typedef enum { FORMAT_TEXT, FORMAT_DOT, FORMAT_JSON } DumpFormat;
+
+// Appends one stage of the compilation to `out`. Fails if that stage has no such format.
+bool compile_dump(const Graph *graph, const CompileOptions *options, DumpStage stage, DumpFormat format,
+                  GString *out, GError **error);

@@ -1,0 +1,68 @@
+#include "compiler/ir/arena.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+enum { CHUNK_BYTES = 64 * 1024, FIRST_CAPACITY = 4 };
+
+struct Arena {
+  GPtrArray *chunks;
+  char *next;
+  size_t left;
+};
+
+Arena *arena_create(void) {
+  Arena *arena = g_new0(Arena, 1);
+  arena->chunks = g_ptr_array_new_with_free_func(g_free);
+  return arena;
+}
+
+void arena_destroy(Arena *arena) {
+  if (!arena)
+    return;
+  g_ptr_array_unref(arena->chunks);
+  g_free(arena);
+}
+
+static void *add_chunk(Arena *arena, size_t count, size_t size) {
+  void *chunk = g_malloc0_n(count, size);
+  g_ptr_array_add(arena->chunks, chunk);
+  return chunk;
+}
+
+void *arena_allocate(Arena *arena, size_t count, size_t size) {
+  size_t bytes;
+  if (!g_size_checked_mul(&bytes, count, size) || bytes > CHUNK_BYTES / 4)
+    return add_chunk(arena, count, size);
+  bytes = (MAX(bytes, 1) + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
+  if (bytes > arena->left) {
+    arena->next = add_chunk(arena, 1, CHUNK_BYTES);
+    arena->left = CHUNK_BYTES;
+  }
+  void *block = arena->next;
+  arena->next += bytes;
+  arena->left -= bytes;
+  return block;
+}
+
+void *arena_copy(Arena *arena, const void *items, size_t count, size_t size) {
+  void *copy = arena_allocate(arena, count, size);
+  return count && size ? memcpy(copy, items, count * size) : copy;
+}
+
+char *arena_printf(Arena *arena, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char *text = g_strdup_vprintf(format, arguments);
+  va_end(arguments);
+  g_ptr_array_add(arena->chunks, text);
+  return text;
+}
+
+void *arena_make_room(Arena *arena, void *items, int count, int *capacity, size_t size) {
+  if (count < *capacity)
+    return items;
+  *capacity = MAX(FIRST_CAPACITY, 2 * count);
+  void *larger = arena_allocate(arena, *capacity, size);
+  return count ? memcpy(larger, items, count * size) : larger;
+}

@@ -1,0 +1,92 @@
+// The static graph: immutable, interned nodes in topological order, which compute new values for named
+// variables. One run of a graph reads every variable's old value, then assigns the new ones together.
+#pragma once
+
+#include "compiler/ir/arena.h"
+#include "compiler/ir/shape.h"
+
+typedef struct Primitive Primitive;
+
+typedef int32_t NodeId;
+enum { NO_NODE = -1 };
+
+// Where a node came from. Interning keeps the first origin.
+typedef struct {
+  const char *file; // NULL if the graph was not made from source
+  int line;
+  const char *scope; // the dotted path of the instance that was running; NULL or "" outside any
+} Origin;
+
+typedef struct {
+  const Primitive *op;
+  Shape shape;
+  const NodeId *operands;
+  int operand_count;
+  const void *attributes; // a struct of the primitive's own, with no padding: it is compared as bytes
+  size_t attribute_bytes;
+  Origin origin;
+} Node;
+
+typedef enum {
+  ROLE_INPUT,     // "input.NAME": written by the host before each run
+  ROLE_PARAMETER, // "param.PATH": trained
+  ROLE_STATE,     // "state.PATH.NAME", "clock.NAME", "data.NAME": kept between runs; zero until written
+  ROLE_OUTPUT,    // "output.NAME", "grad.PATH": assigned, never read
+} Role;
+
+typedef struct {
+  const char *name; // with its prefix
+  Role role;
+  Shape shape;
+  NodeId node;    // its value before the run; NO_NODE for an output
+  NodeId next;    // its value after the run; NO_NODE if it keeps the old one
+  NodeId initial; // a parameter's value before training, which reads no parameter or input; else NO_NODE
+} Variable;
+
+// Scalars that the runtime sets. They are variables, so that no kernel depends on their values.
+#define CLOCK_STEP "clock.step"   // finished steps of this stage; a training step adds one
+#define CLOCK_STEPS "clock.steps" // the length of the stage
+#define CLOCK_SEED "clock.seed"
+enum { CLOCK_LIMIT = 1 << 24 }; // float32 counts exactly up to here
+
+typedef struct {
+  Arena *arena;
+  VECTOR(Node) nodes;
+  VECTOR(Variable) variables;
+  Origin origin; // given to new nodes; set it through graph_set_origin
+  GHashTable *interned, *variable_numbers;
+  GStringChunk *strings;
+} Graph;
+
+Graph *graph_create(void);
+void graph_destroy(Graph *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Graph, graph_destroy)
+
+// Copies the origin's strings.
+void graph_set_origin(Graph *graph, Origin origin);
+
+// The node with this primitive, operands and attributes, which are copied if it is new. The primitive's
+// rule gives the shape. Build nodes through ops/ops.h rather than here.
+NodeId graph_intern(Graph *graph, const Primitive *op, const NodeId *operands, int operand_count,
+                    const void *attributes, size_t attribute_bytes);
+
+// The pointer stays valid as the graph grows.
+static inline const Node *graph_node(const Graph *graph, NodeId id) {
+  return &graph->nodes.items[id];
+}
+
+static inline Shape graph_shape(const Graph *graph, NodeId id) {
+  return graph->nodes.items[id].shape;
+}
+
+// Adds a variable that has no nodes yet. The name is copied and must be new.
+int graph_declare(Graph *graph, const char *name, Role role, Shape shape);
+
+// The variable called `name`, or NULL. The pointer is good until the next variable is declared.
+Variable *graph_variable(const Graph *graph, const char *name);
+
+// Declares an output.
+void graph_output(Graph *graph, const char *name, NodeId value);
+
+// For each node, how many operands of live nodes and how many assignments name it; 0 means dead.
+int *graph_count_uses(const Graph *graph, Arena *arena);

@@ -1,0 +1,99 @@
+// A compiled graph: kernels as source text, the order of their launches, and one arena's worth of memory.
+// This is all that a device needs.
+#pragma once
+
+#include "compiler/ir/graph.h"
+
+typedef enum { DIALECT_C, DIALECT_CUDA } Dialect;
+
+// What the scheduler and the printers know of a device.
+typedef struct {
+  Dialect dialect;
+  int lanes;           // floats in a vector (4, 8 or 16), or the 32 threads of a warp
+  int registers;       // vector registers that a tile may use
+  int workers;         // threads, or warps enough to fill the GPU
+  int64_t cache_bytes; // the last cache level that a worker has to itself
+} Target;
+
+// In C a kernel is `void NAME(const Word *arguments, int64_t first_task, int64_t end_task)`, where a Word
+// is a union of `float *pointer` and `int64_t integer`. In CUDA it is `extern "C" __global__`, takes the
+// arguments as parameters, and gives each task to one warp of a one-dimensional grid; spare warps return.
+typedef struct {
+  const char *name;   // made from a hash of the source, so equal kernels of any two programs share it
+  const char *source; // needs the program's prelude before it, and no other kernel
+} Kernel;
+
+enum { CUDA_WARPS_PER_BLOCK = 4 };
+
+typedef enum {
+  ARGUMENT_VARIABLE,  // a pointer: the variable's first element + the displacement
+  ARGUMENT_ARENA,     // a pointer: the arena's first element + the displacement
+  ARGUMENT_INTEGER,   // the displacement itself
+  ARGUMENT_CONTINUES, // 0 in the first part that a worker runs of a phase, then 1
+} ArgumentKind;
+
+// The displacement is offset + part * part_stride + worker * worker_stride, in floats.
+typedef struct {
+  ArgumentKind kind;
+  int variable; // an index into Program.variables
+  int64_t offset, part_stride, worker_stride;
+} Argument;
+
+typedef struct {
+  int kernel;
+  const Argument *arguments;
+  int argument_count;
+  int64_t tasks;        // independent, and about equal in cost
+  int64_t flops, bytes; // of all tasks, for one part
+  Origin origin;
+} Launch;
+
+typedef enum {
+  // No launch depends on another: any worker may run any range of any launch's tasks.
+  PHASE_CONCURRENT,
+  // Worker w runs the parts p = w, w + workers, ... in that order; a part is every launch, whole and in
+  // order. Only DIALECT_C has such phases.
+  PHASE_PARTITIONED,
+} PhaseKind;
+
+// A phase begins when the one before it has ended.
+typedef struct {
+  PhaseKind kind;
+  const Launch *launches;
+  int launch_count;
+  int64_t parts; // 1 unless partitioned
+} Phase;
+
+typedef struct {
+  const char *name;
+  Role role;
+  Shape shape;
+  bool read, written;
+  bool read_by_setup;
+} ProgramVariable;
+
+enum { BUFFER_ALIGNMENT = 256 }; // bytes; of the arena and of every variable
+
+typedef struct {
+  Arena *arena; // owns all of the below
+  Target target;
+  const char *prelude;
+  VECTOR(Kernel) kernels;
+  VECTOR(ProgramVariable) variables; // those that are read or written
+  VECTOR(Phase) phases;
+  // The leading phases that read only constants and the variables marked read_by_setup. Their results stay
+  // in the arena, so they need to run again only after one of those variables has changed.
+  int setup_phases;
+  int64_t arena_floats;
+} Program;
+
+void program_destroy(Program *program);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_destroy)
+
+// The work of one run, setup excluded.
+typedef struct {
+  int64_t launches; // each counted once, however many parts run it
+  int64_t flops, bytes;
+} ProgramCost;
+
+ProgramCost program_cost(const Program *program);

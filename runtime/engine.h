@@ -1,0 +1,62 @@
+// Running graphs: an engine is a device with named tensors in its memory, and an executable is a graph
+// compiled for it, whose variables are the tensors of the same names.
+#pragma once
+
+#include "compiler/compile.h"
+#include "compiler/ir/error.h"
+
+typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceKind;
+
+typedef struct {
+  DeviceKind device;
+  int threads; // 0: as many as affinity and cgroup limits allow
+  int lanes;   // of the CPU's vectors; 0: the widest that the host has. Any width runs on any host.
+  SwitchOff switched_off;
+  // If set, it is called from the caller's thread while kernels that the cache lacks are compiled.
+  void (*on_compile)(void *context, int done, int total);
+  void *context;
+} EngineOptions;
+
+// What an engine with these options would compile for. It opens no device, so CUDA needs no GPU.
+CompileOptions engine_compile_options(const EngineOptions *options);
+
+typedef struct Engine Engine;
+
+Engine *engine_create(const EngineOptions *options, GError **error);
+// After its executables.
+void engine_destroy(Engine *engine);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_destroy)
+
+// For people: "CPU, 2 threads, AVX2".
+const char *engine_describe(const Engine *engine);
+
+// Makes the tensor if it is new. One that exists keeps its shape: another is an error.
+bool engine_write(Engine *engine, const char *name, Shape shape, const float *values, GError **error);
+bool engine_write_scalar(Engine *engine, const char *name, double value, GError **error);
+// Waits for the work under way. The tensor must exist.
+bool engine_read(Engine *engine, const char *name, float *values, GError **error);
+// False if there is no such tensor.
+bool engine_shape(const Engine *engine, const char *name, Shape *shape);
+// The names that begin with `prefix`, sorted, for the caller to free with g_strfreev.
+char **engine_names(const Engine *engine, const char *prefix);
+// Frees the tensors whose names begin with `prefix`. No executable may still use them.
+void engine_drop(Engine *engine, const char *prefix);
+
+// Gives their initial values to those parameters of the graph that the engine does not hold yet.
+bool engine_initialize(Engine *engine, const Graph *graph, GError **error);
+
+typedef struct Executable Executable;
+
+// A parameter that the graph reads must exist; any other variable that does not is made, as zeros.
+Executable *executable_create(Engine *engine, const Graph *graph, GError **error);
+void executable_destroy(Executable *executable);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Executable, executable_destroy)
+
+// One run of the graph. It allocates nothing, and may return before a GPU has finished.
+bool executable_run(Executable *executable, GError **error);
+
+// The same, and adds to seconds[i] the time that the program's launch i took, summed over workers.
+// Launches are numbered through the phases in order.
+bool executable_profile(Executable *executable, double *seconds, GError **error);
+
+const Program *executable_program(const Executable *executable);

@@ -1,0 +1,25 @@
+# Each tests/AREA/NAME_test.c is one cmocka program, and each tests/AREA/NAME_test.sh one script that gets
+# the path of nsmc. The folder's name is the test's label. Exit status 77 means "skipped".
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(nsm_test_support STATIC ${support_sources})
+target_compile_definitions(nsm_test_support PUBLIC NSM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(nsm_test_support PUBLIC nsm_compiler PkgConfig::CMOCKA
+                      $<TARGET_NAME_IF_EXISTS:nsm_runtime> $<TARGET_NAME_IF_EXISTS:nsm_generators>)
+
+file(GLOB test_files CONFIGURE_DEPENDS */*_test.c */*_test.sh)
+foreach(file IN LISTS test_files)
+  cmake_path(GET file STEM name)
+  cmake_path(GET file PARENT_PATH folder)
+  cmake_path(GET folder FILENAME area)
+  if(file MATCHES "\\.c$")
+    add_executable(${name} ${file})
+    target_link_libraries(${name} PRIVATE nsm_test_support)
+    add_test(NAME ${name} COMMAND ${name})
+  else()
+    add_test(NAME ${name} COMMAND bash ${file} $<TARGET_FILE:nsmc>)
+  endif()
+  set_tests_properties(${name} PROPERTIES LABELS ${area} SKIP_RETURN_CODE 77 TIMEOUT 600
+                       ENVIRONMENT NSM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+endforeach()

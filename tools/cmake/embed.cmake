@@ -1,0 +1,15 @@
+# Compiles the text files that match `pattern` into `target`, as the array `symbol` of compiler/ir/embedded.h.
+function(nsm_embed target symbol pattern)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${pattern})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(entries "")
+  foreach(file IN LISTS files)
+    get_filename_component(name ${file} NAME)
+    file(READ ${file} bytes HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+    string(APPEND entries "  {\"${name}\", \"${bytes}\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${symbol}.c @ONLY CONTENT
+       "#include \"compiler/ir/embedded.h\"\nconst EmbeddedFile @symbol@[] = {\n@entries@  {0},\n};\n")
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.c)
+endfunction()
