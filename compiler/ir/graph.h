@@ -90,3 +90,6 @@ void graph_output(Graph *graph, const char *name, NodeId value);
 
 // For each node, how many operands of live nodes and how many assignments name it; 0 means dead.
 int *graph_count_uses(const Graph *graph, Arena *arena);
+
+// The same for other roots, which the caller has already counted in `uses`.
+void graph_spread_uses(const Graph *graph, int *uses);

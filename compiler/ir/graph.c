@@ -1,0 +1,125 @@
+#include "compiler/ir/graph.h"
+
+#include "compiler/ir/primitive.h"
+
+#include <assert.h>
+#include <string.h>
+
+// The interning table's keys are nodes, each with its number behind it.
+typedef struct {
+  Node node;
+  NodeId id;
+} Interned;
+
+static guint hash_bytes(guint hash, const void *bytes, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    hash = hash * 33 + ((const unsigned char *)bytes)[i];
+  return hash;
+}
+
+static guint hash_node(gconstpointer key) {
+  const Node *node = key;
+  guint hash = g_direct_hash(node->op);
+  for (int i = 0; i < node->operand_count; i++)
+    hash = hash * 1000003 + node->operands[i];
+  return hash_bytes(hash, node->attributes, node->attribute_bytes);
+}
+
+static bool same_bytes(const void *a, const void *b, size_t count) {
+  return count == 0 || memcmp(a, b, count) == 0;
+}
+
+static gboolean same_node(gconstpointer left, gconstpointer right) {
+  const Node *a = left, *b = right;
+  return a->op == b->op && a->operand_count == b->operand_count && a->attribute_bytes == b->attribute_bytes &&
+         same_bytes(a->operands, b->operands, a->operand_count * sizeof(NodeId)) &&
+         same_bytes(a->attributes, b->attributes, a->attribute_bytes);
+}
+
+Graph *graph_create(void) {
+  Graph *graph = g_new0(Graph, 1);
+  graph->arena = arena_create();
+  graph->interned = g_hash_table_new(hash_node, same_node);
+  graph->variable_numbers = g_hash_table_new(g_str_hash, g_str_equal);
+  graph->strings = g_string_chunk_new(4096);
+  return graph;
+}
+
+void graph_destroy(Graph *graph) {
+  if (!graph)
+    return;
+  g_hash_table_unref(graph->interned);
+  g_hash_table_unref(graph->variable_numbers);
+  g_string_chunk_free(graph->strings);
+  arena_destroy(graph->arena);
+  g_free(graph);
+}
+
+static const char *own_string(Graph *graph, const char *text) {
+  return text ? g_string_chunk_insert_const(graph->strings, text) : NULL;
+}
+
+void graph_set_origin(Graph *graph, Origin origin) {
+  graph->origin = (Origin){own_string(graph, origin.file), origin.line, own_string(graph, origin.scope)};
+}
+
+NodeId graph_intern(Graph *graph, const Primitive *op, const NodeId *operands, int operand_count,
+                    const void *attributes, size_t attribute_bytes) {
+  Node node = {.op = op,
+               .operands = operands,
+               .operand_count = operand_count,
+               .attributes = attributes,
+               .attribute_bytes = attribute_bytes,
+               .origin = graph->origin};
+  const Interned *known = g_hash_table_lookup(graph->interned, &node);
+  if (known)
+    return known->id;
+
+  for (int i = 0; i < operand_count; i++)
+    assert(operands[i] >= 0 && operands[i] < graph->nodes.count);
+  node.operands = arena_copy(graph->arena, operands, operand_count, sizeof(NodeId));
+  node.attributes = arena_copy(graph->arena, attributes, 1, attribute_bytes);
+  node.shape = op->shape(graph, &node);
+  assert(shape_count(node.shape) > 0);
+
+  Interned *entry = ARENA_NEW(graph->arena, Interned, 1);
+  *entry = (Interned){node, VECTOR_PUSH(graph->arena, graph->nodes, node)};
+  g_hash_table_add(graph->interned, entry);
+  return entry->id;
+}
+
+int graph_declare(Graph *graph, const char *name, Role role, Shape shape) {
+  assert(!graph_variable(graph, name));
+  Variable variable = {own_string(graph, name), role, shape, NO_NODE, NO_NODE, NO_NODE};
+  int number = VECTOR_PUSH(graph->arena, graph->variables, variable);
+  g_hash_table_insert(graph->variable_numbers, (char *)variable.name,
+                      arena_copy(graph->arena, &number, 1, sizeof number));
+  return number;
+}
+
+Variable *graph_variable(const Graph *graph, const char *name) {
+  const int *number = g_hash_table_lookup(graph->variable_numbers, name);
+  return number ? &graph->variables.items[*number] : NULL;
+}
+
+void graph_output(Graph *graph, const char *name, NodeId value) {
+  int number = graph_declare(graph, name, ROLE_OUTPUT, graph_shape(graph, value));
+  graph->variables.items[number].next = value;
+}
+
+void graph_spread_uses(const Graph *graph, int *uses) {
+  for (NodeId id = graph->nodes.count - 1; id >= 0; id--) {
+    const Node *node = graph_node(graph, id);
+    for (int i = 0; uses[id] && i < node->operand_count; i++)
+      uses[node->operands[i]]++;
+  }
+}
+
+int *graph_count_uses(const Graph *graph, Arena *arena) {
+  int *uses = ARENA_NEW(arena, int, graph->nodes.count);
+  for (int i = 0; i < graph->variables.count; i++)
+    if (graph->variables.items[i].next != NO_NODE)
+      uses[graph->variables.items[i].next]++;
+  graph_spread_uses(graph, uses);
+  return uses;
+}

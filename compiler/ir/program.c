@@ -1,0 +1,19 @@
+#include "compiler/ir/program.h"
+
+void program_destroy(Program *program) {
+  if (program)
+    arena_destroy(program->arena);
+}
+
+ProgramCost program_cost(const Program *program) {
+  ProgramCost cost = {0};
+  for (int p = program->setup_phases; p < program->phases.count; p++) {
+    const Phase *phase = &program->phases.items[p];
+    cost.launches += phase->launch_count;
+    for (int i = 0; i < phase->launch_count; i++) {
+      cost.flops += phase->parts * phase->launches[i].flops;
+      cost.bytes += phase->parts * phase->launches[i].bytes;
+    }
+  }
+  return cost;
+}
