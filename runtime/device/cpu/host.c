@@ -1,27 +1,27 @@
 #include "runtime/device/cpu/host.h"
 
+#include "runtime/device/cpu/cgroup.h"
+
 #include <glib.h>
-#include <limits.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 typedef struct {
   const char *name;
-  int lanes, registers;
+  int lanes;
 } VectorUnit;
 
 static VectorUnit vector_unit(void) {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx512f"))
-    return (VectorUnit){"AVX-512", 16, 32};
+    return (VectorUnit){"AVX-512", 16};
   if (__builtin_cpu_supports("avx2"))
-    return (VectorUnit){"AVX2", 8, 16};
-  return (VectorUnit){"SSE", 4, 16};
-#elif defined(__aarch64__)
-  return (VectorUnit){"NEON", 4, 32};
+    return (VectorUnit){"AVX2", 8};
+  return (VectorUnit){"SSE", 4};
 #else
-  return (VectorUnit){"128-bit vectors", 4, 16};
+  return (VectorUnit){"NEON", 4};
 #endif
 }
 
@@ -33,8 +33,12 @@ const char *host_vector_name(void) {
   return vector_unit().name;
 }
 
-int host_vector_registers(void) {
-  return vector_unit().registers;
+int host_vector_registers(G_GNUC_UNUSED int lanes) {
+#if defined(__x86_64__)
+  return lanes >= 16 ? 32 : 16;
+#else
+  return 32;
+#endif
 }
 
 int64_t host_cache_bytes(void) {
@@ -44,63 +48,37 @@ int64_t host_cache_bytes(void) {
 }
 
 // The text of a file, which is empty if there is none.
-static char *read_text(const char *folder, const char *name) {
-  g_autofree char *path = g_build_filename(folder, name, NULL);
+static char *read_text(const char *path) {
   char *text = NULL;
   return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
 }
 
-// Version 2 keeps the quota and the period in one file and version 1 in two; "max" and -1 mean no limit.
-static int group_limit(const char *folder) {
-  g_autofree char *both = read_text(folder, "cpu.max");
-  g_autofree char *quota_alone = read_text(folder, "cpu.cfs_quota_us");
-  g_autofree char *period_alone = read_text(folder, "cpu.cfs_period_us");
-  g_autofree char *text = g_strjoin(" ", both, quota_alone, period_alone, NULL);
-  char *rest = NULL;
-  int64_t quota = g_ascii_strtoll(text, &rest, 10);
-  int64_t period = g_ascii_strtoll(rest, NULL, 10);
-  return quota > 0 && period > 0 ? (int)MIN((quota - 1) / period + 1, INT_MAX) : INT_MAX;
-}
-
-// A group is bound by the limits of its ancestors too.
-static int lineage_limit(const char *mount, const char *group) {
-  g_autofree char *path = g_build_filename(mount, group, NULL);
-  int limit = group_limit(mount);
-  for (char *slash; (slash = strrchr(path + strlen(mount), '/')); *slash = '\0') {
-    int own = group_limit(path);
-    limit = MIN(limit, own);
-  }
-  return limit;
-}
-
-int cgroup_processor_limit(const char *root, const char *membership) {
-  g_auto(GStrv) lines = g_strsplit(membership, "\n", -1);
-  int limit = INT_MAX;
-  for (char **line = lines; *line; line++) {
-    g_auto(GStrv) fields = g_strsplit(*line, ":", 3); // hierarchy, controllers, group
-    if (g_strv_length(fields) != 3)
-      continue;
-    g_autofree char *mount = g_build_filename(root, fields[1], NULL);
-    int own = lineage_limit(mount, fields[2]);
-    limit = MIN(limit, own);
-  }
-  return limit;
+static CgroupLimits own_limits(void) {
+  g_autofree char *membership = read_text("/proc/self/cgroup");
+  return cgroup_limits("/sys/fs/cgroup", membership);
 }
 
 int host_threads(void) {
   cpu_set_t allowed;
   int processors =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : (int)g_get_num_processors();
-  g_autofree char *membership = read_text("/proc/self", "cgroup");
-  int limit = cgroup_processor_limit("/sys/fs/cgroup", membership);
-  return MIN(processors, limit);
+  CgroupLimits limits = own_limits();
+  return (int)MIN(processors, limits.processors);
+}
+
+int64_t host_memory_bytes(void) {
+  struct sysinfo machine = {0};
+  sysinfo(&machine);
+  CgroupLimits limits = own_limits();
+  return MIN((int64_t)machine.totalram * machine.mem_unit, limits.memory_bytes) +
+         (int64_t)machine.totalswap * machine.mem_unit;
 }
 
 char *host_identity(void) {
   // The fields of x86-64, then of ARM. The others change from moment to moment or from core to core.
   static const char *const FIELDS[] = {"vendor_id", "cpu family",      "model",    "model name", "flags",
                                        "Features",  "CPU implementer", "CPU part", NULL};
-  g_autofree char *text = read_text("/proc", "cpuinfo");
+  g_autofree char *text = read_text("/proc/cpuinfo");
   char *second_processor = strstr(text, "\n\n");
   if (second_processor)
     *second_processor = '\0';

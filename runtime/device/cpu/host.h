@@ -7,15 +7,14 @@
 int host_lanes(void);
 // "AVX2", for people.
 const char *host_vector_name(void);
-int host_vector_registers(void);
+// Of the usual processor of this architecture whose vectors have that many lanes.
+int host_vector_registers(int lanes);
 // Of the last cache level that a core has to itself.
 int64_t host_cache_bytes(void);
 // The processors that affinity and cgroup limits leave to this process.
 int host_threads(void);
+// The memory, swap included, that the machine has and cgroup limits allow.
+int64_t host_memory_bytes(void);
 
 // All that -march=native depends on: the processor's model and features. The caller frees it.
 char *host_identity(void);
-
-// The processors' worth of time, rounded up, that is granted to the control group named in `membership` (the
-// text of /proc/self/cgroup) under the mount point `root`. INT_MAX if there is no limit.
-int cgroup_processor_limit(const char *root, const char *membership);

@@ -1,0 +1,75 @@
+#include "runtime/device/cache_folder.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool make_private(const char *path, GError **error) {
+  struct stat status;
+  if (g_mkdir_with_parents(path, 0700) != 0 || stat(path, &status) != 0)
+    return fail_with(error, "cannot make the kernel cache %s: %s; set NSM_CACHE_DIR to a folder of your own",
+                     path, g_strerror(errno));
+  if (status.st_uid != geteuid() || status.st_mode & (S_IWGRP | S_IWOTH))
+    return fail_with(
+        error,
+        "other users can write to the kernel cache %s, so the code in it cannot be trusted; make it "
+        "private (chmod 700) or set NSM_CACHE_DIR to a folder of your own",
+        path);
+  return true;
+}
+
+char *cache_folder_prepare(GError **error) {
+  const char *chosen = g_getenv("NSM_CACHE_DIR");
+  g_autofree char *folder = chosen && *chosen ? g_canonicalize_filename(chosen, NULL)
+                                              : g_build_filename(g_get_user_cache_dir(), "nsmc", NULL);
+  g_autofree char *kernels = g_build_filename(folder, "kernels", NULL);
+  g_autofree char *shards = g_build_filename(folder, "shards", NULL);
+  if (!make_private(folder, error) || !make_private(kernels, error) || !make_private(shards, error))
+    return NULL;
+  return g_steal_pointer(&folder);
+}
+
+char *cache_folder_find(const char *folder, const char *key) {
+  g_autofree char *link = g_build_filename(folder, "kernels", key, NULL);
+  g_autofree char *target = g_file_read_link(link, NULL);
+  return target ? g_path_get_basename(target) : NULL;
+}
+
+bool cache_folder_link(const char *folder, const char *key, const char *shard, GError **error) {
+  g_autofree char *link = g_build_filename(folder, "kernels", key, NULL);
+  g_autofree char *target = g_build_filename("..", "shards", shard, NULL);
+  unlink(link);
+  // A link that exists by now is another process's, and as good as this one.
+  if (symlink(target, link) != 0 && errno != EEXIST)
+    return fail_with(error, "cannot write to the kernel cache %s: %s", folder, g_strerror(errno));
+  return true;
+}
+
+char *cache_folder_shard_path(const char *folder, const char *shard) {
+  return g_build_filename(folder, "shards", shard, NULL);
+}
+
+GBytes *cache_folder_read(const char *folder, const char *shard) {
+  g_autofree char *path = cache_folder_shard_path(folder, shard);
+  char *contents = NULL;
+  size_t size = 0;
+  if (!g_file_get_contents(path, &contents, &size, NULL))
+    return NULL;
+  g_autoptr(GBytes) binary = g_bytes_new_take(contents, size);
+  g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, binary);
+  return strcmp(hash, shard) == 0 ? g_steal_pointer(&binary) : NULL;
+}
+
+char *cache_folder_write(const char *folder, GBytes *binary, GError **error) {
+  g_autofree char *shard = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, binary);
+  g_autofree char *path = cache_folder_shard_path(folder, shard);
+  // Writes, then renames. A new file is not synced: its hash shows whatever a power cut does to it.
+  GFileSetContentsFlags flags = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING;
+  if (!g_file_set_contents_full(path, g_bytes_get_data(binary, NULL), g_bytes_get_size(binary), flags, 0600,
+                                error)) {
+    g_prefix_error(error, "cannot write to the kernel cache: ");
+    return NULL;
+  }
+  return g_steal_pointer(&shard);
+}

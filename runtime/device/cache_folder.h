@@ -1,0 +1,24 @@
+// The kernel cache on disk. A shard is a compiled module of many kernels:
+//
+//   shards/SHA256     a shard, named by the hash of its bytes
+//   kernels/KEY       a symbolic link to a shard that holds the kernel with that key
+//
+// Every entry appears at once and whole, and any two entries of one name are equally good, so processes share
+// the folder without locks. Any part of it may be deleted at any time.
+#pragma once
+
+#include "compiler/ir/error.h"
+
+// The path of the folder, for the caller to free. Makes it if need be, and refuses one that other users could
+// plant code in.
+char *cache_folder_prepare(GError **error);
+
+// The name of the shard that `key` points at, for the caller to free; NULL if there is none.
+char *cache_folder_find(const char *folder, const char *key);
+bool cache_folder_link(const char *folder, const char *key, const char *shard, GError **error);
+
+char *cache_folder_shard_path(const char *folder, const char *shard);
+// NULL if the shard is missing or damaged.
+GBytes *cache_folder_read(const char *folder, const char *shard);
+// Gives the new shard's name, for the caller to free.
+char *cache_folder_write(const char *folder, GBytes *binary, GError **error);

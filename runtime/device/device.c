@@ -1,0 +1,26 @@
+#include "runtime/device/device.h"
+
+Word argument_value(const Argument *argument, const Bindings *bindings, int64_t part, int workers,
+                    int worker) {
+  int64_t displacement = argument->offset + part * argument->part_stride + worker * argument->worker_stride;
+  // Integer arithmetic, since the result may lie outside the buffer until the kernel adds its own indices.
+  int64_t bytes = displacement * (int64_t)sizeof(float);
+  switch (argument->kind) {
+  case ARGUMENT_VARIABLE:
+    return (Word){.integer = bindings->variables[argument->variable].integer + bytes};
+  case ARGUMENT_ARENA:
+    return (Word){.integer = bindings->arena.integer + bytes};
+  case ARGUMENT_INTEGER:
+    return (Word){.integer = displacement};
+  case ARGUMENT_CONTINUES:
+    return (Word){.integer = part >= workers};
+  }
+  g_assert_not_reached();
+}
+
+bool fail_for_memory(GError **error, const char *where, int64_t floats, uint64_t free_bytes) {
+  g_autofree char *needed = g_format_size_full(floats * sizeof(float), G_FORMAT_SIZE_IEC_UNITS);
+  g_autofree char *left = g_format_size_full(free_bytes, G_FORMAT_SIZE_IEC_UNITS);
+  return fail_with(error, "not enough memory on %s: %s more are needed and %s are free; try a smaller batch",
+                   where, needed, left);
+}

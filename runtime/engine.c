@@ -1,0 +1,295 @@
+#include "runtime/engine.h"
+
+#include "runtime/device/cpu/cpu_device.h"
+#include "runtime/device/cuda/cuda_device.h"
+#include "runtime/device/executable.h"
+
+#include <string.h>
+
+enum { MAX_THREADS = 1024 };
+
+typedef struct {
+  Device *device;
+  Shape shape;
+  DeviceMemory memory;
+  uint64_t written_at; // by the engine's clock
+  int users;           // executables
+} Tensor;
+
+struct Engine {
+  Device *device;
+  CompileOptions compile_options;
+  GTree *tensors; // by name
+  uint64_t clock; // counts writes and runs
+};
+
+struct Executable {
+  Engine *engine;
+  Program *program;
+  GPtrArray *tensors; // of the program's variables
+  DeviceMemory arena;
+  LoadedProgram *loaded;
+  uint64_t set_up_at; // when the setup phases last ran; 0 if they have not
+};
+
+// Engines
+
+CompileOptions engine_compile_options(const EngineOptions *options) {
+  return (CompileOptions){.target = options->device == DEVICE_CUDA ? CUDA_TARGET : cpu_target(options),
+                          .switched_off = options->switched_off};
+}
+
+static bool check_options(const EngineOptions *options, GError **error) {
+  if (options->threads < 0 || options->threads > MAX_THREADS)
+    return fail_with(error, "the number of threads must be from 1 to %d, not %d", MAX_THREADS,
+                     options->threads);
+  int lanes = options->lanes;
+  if (lanes != 0 && lanes != 4 && lanes != 8 && lanes != 16 && lanes != 32)
+    return fail_with(error, "a vector has 4, 8, 16 or 32 lanes, not %d", lanes);
+  return true;
+}
+
+// A GPU that is there but cannot be used is no error, but the description says why it was passed over.
+static Device *open_best_device(const EngineOptions *options, GError **error) {
+  g_autoptr(GError) obstacle = NULL;
+  Device *device = cuda_gpu_present() ? cuda_device_create(options, &obstacle) : NULL;
+  if (!device)
+    device = cpu_device_create(options, error);
+  if (device && obstacle) {
+    g_autofree char *plain = device->description;
+    device->description = g_strdup_printf("%s (the GPU is not used: %s)", plain, obstacle->message);
+  }
+  return device;
+}
+
+static Device *open_device(const EngineOptions *options, GError **error) {
+  switch (options->device) {
+  case DEVICE_AUTO:
+    return open_best_device(options, error);
+  case DEVICE_CPU:
+    return cpu_device_create(options, error);
+  case DEVICE_CUDA:
+    return cuda_device_create(options, error);
+  }
+  g_assert_not_reached();
+}
+
+static void destroy_tensor(void *item) {
+  Tensor *tensor = item;
+  g_assert(tensor->users == 0);
+  tensor->device->methods->release(tensor->device, tensor->memory);
+  g_free(tensor);
+}
+
+static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *context) {
+  return strcmp(a, b);
+}
+
+Engine *engine_create(const EngineOptions *options, GError **error) {
+  Device *device = check_options(options, error) ? open_device(options, error) : NULL;
+  if (!device)
+    return NULL;
+  Engine *engine = g_new(Engine, 1);
+  *engine = (Engine){.device = device,
+                     .compile_options = {.target = device->target, .switched_off = options->switched_off},
+                     .tensors = g_tree_new_full(compare_names, NULL, g_free, destroy_tensor)};
+  return engine;
+}
+
+void engine_destroy(Engine *engine) {
+  if (!engine)
+    return;
+  g_tree_destroy(engine->tensors);
+  engine->device->methods->destroy(engine->device);
+  g_free(engine);
+}
+
+const char *engine_describe(const Engine *engine) {
+  return engine->device->description;
+}
+
+// Tensors
+
+static bool check_shape(const Tensor *tensor, const char *name, Shape shape, GError **error) {
+  if (shape_equal(tensor->shape, shape))
+    return true;
+  g_autoptr(GString) held = g_string_new(NULL);
+  g_autoptr(GString) wanted = g_string_new(NULL);
+  shape_print(held, tensor->shape);
+  shape_print(wanted, shape);
+  return fail_with(error, "the tensor %s has shape %s, but is used with shape %s", name, held->str,
+                   wanted->str);
+}
+
+static Tensor *find_or_make_tensor(Engine *engine, const char *name, Shape shape, GError **error) {
+  Tensor *tensor = g_tree_lookup(engine->tensors, name);
+  if (tensor)
+    return check_shape(tensor, name, shape, error) ? tensor : NULL;
+  DeviceMemory memory;
+  if (!engine->device->methods->allocate(engine->device, shape_count(shape), &memory, error))
+    return NULL;
+  tensor = g_new(Tensor, 1);
+  *tensor = (Tensor){.device = engine->device, .shape = shape, .memory = memory};
+  g_tree_insert(engine->tensors, g_strdup(name), tensor);
+  return tensor;
+}
+
+bool engine_write(Engine *engine, const char *name, Shape shape, const float *values, GError **error) {
+  Tensor *tensor = find_or_make_tensor(engine, name, shape, error);
+  if (!tensor)
+    return false;
+  tensor->written_at = ++engine->clock;
+  return engine->device->methods->write(engine->device, tensor->memory, values, error);
+}
+
+bool engine_write_scalar(Engine *engine, const char *name, double value, GError **error) {
+  return engine_write(engine, name, SCALAR_SHAPE, &(float){(float)value}, error);
+}
+
+bool engine_read(Engine *engine, const char *name, float *values, GError **error) {
+  const Tensor *tensor = g_tree_lookup(engine->tensors, name);
+  if (!tensor)
+    return fail_with(error, "there is no tensor called %s", name);
+  return engine->device->methods->read(engine->device, tensor->memory, values, error);
+}
+
+bool engine_shape(const Engine *engine, const char *name, Shape *shape) {
+  const Tensor *tensor = g_tree_lookup(engine->tensors, name);
+  if (tensor)
+    *shape = tensor->shape;
+  return tensor != NULL;
+}
+
+char **engine_names(const Engine *engine, const char *prefix) {
+  g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+  for (GTreeNode *node = g_tree_lower_bound(engine->tensors, prefix);
+       node && g_str_has_prefix(g_tree_node_key(node), prefix); node = g_tree_node_next(node))
+    g_strv_builder_add(names, g_tree_node_key(node));
+  return g_strv_builder_end(names);
+}
+
+void engine_drop(Engine *engine, const char *prefix) {
+  g_auto(GStrv) names = engine_names(engine, prefix);
+  for (char **name = names; *name; name++)
+    g_tree_remove(engine->tensors, *name);
+}
+
+// Cancels the assignments to tensors that the engine holds, and counts those that are left.
+static int keep_new_assignments(const Engine *engine, Graph *graph) {
+  int count = 0;
+  for (int i = 0; i < graph->variables.count; i++) {
+    Variable *variable = &graph->variables.items[i];
+    if (g_tree_lookup(engine->tensors, variable->name))
+      variable->next = NO_NODE;
+    count += variable->next != NO_NODE;
+  }
+  return count;
+}
+
+bool engine_initialize(Engine *engine, const Graph *graph, GError **error) {
+  g_autoptr(Graph) initializer = compile_initializer(graph);
+  if (keep_new_assignments(engine, initializer) == 0)
+    return true;
+  g_autoptr(Executable) executable = executable_create(engine, initializer, error);
+  if (executable && executable_run(executable, error))
+    return true;
+
+  // Parameters that were made but never set must not pass for initialised ones.
+  g_clear_pointer(&executable, executable_destroy);
+  for (int i = 0; i < initializer->variables.count; i++)
+    if (initializer->variables.items[i].next != NO_NODE)
+      g_tree_remove(engine->tensors, initializer->variables.items[i].name);
+  return false;
+}
+
+// Executables
+
+static bool bind_variable(Executable *executable, const ProgramVariable *variable, Word *address,
+                          GError **error) {
+  Engine *engine = executable->engine;
+  if (variable->role == ROLE_PARAMETER && variable->read && !g_tree_lookup(engine->tensors, variable->name))
+    return fail_with(error, "the parameter %s has no value", variable->name);
+  Tensor *tensor = find_or_make_tensor(engine, variable->name, variable->shape, error);
+  if (!tensor)
+    return false;
+  tensor->users++;
+  g_ptr_array_add(executable->tensors, tensor);
+  *address = tensor->memory.address;
+  return true;
+}
+
+static bool load_program(Executable *executable, GError **error) {
+  const Program *program = executable->program;
+  Device *device = executable->engine->device;
+  g_autofree Word *variables = g_new(Word, program->variables.count);
+  for (int i = 0; i < program->variables.count; i++)
+    if (!bind_variable(executable, &program->variables.items[i], &variables[i], error))
+      return false;
+  if (program->arena_floats > 0 &&
+      !device->methods->allocate(device, program->arena_floats, &executable->arena, error))
+    return false;
+  Bindings bindings = {.arena = executable->arena.address, .variables = variables};
+  executable->loaded = device->methods->load(device, program, &bindings, error);
+  return executable->loaded != NULL;
+}
+
+static void stop_using(void *tensor) {
+  ((Tensor *)tensor)->users--;
+}
+
+Executable *executable_from_program(Engine *engine, Program *program, GError **error) {
+  g_autoptr(Executable) executable = g_new(Executable, 1);
+  *executable = (Executable){
+      .engine = engine, .program = program, .tensors = g_ptr_array_new_with_free_func(stop_using)};
+  return load_program(executable, error) ? g_steal_pointer(&executable) : NULL;
+}
+
+Executable *executable_create(Engine *engine, const Graph *graph, GError **error) {
+  return executable_from_program(engine, compile(graph, &engine->compile_options), error);
+}
+
+void executable_destroy(Executable *executable) {
+  if (!executable)
+    return;
+  Device *device = executable->engine->device;
+  if (executable->loaded)
+    device->methods->unload(device, executable->loaded);
+  if (executable->arena.floats > 0)
+    device->methods->release(device, executable->arena);
+  g_ptr_array_unref(executable->tensors);
+  program_destroy(executable->program);
+  g_free(executable);
+}
+
+static bool setup_is_stale(const Executable *executable) {
+  const Program *program = executable->program;
+  for (int i = 0; i < program->variables.count; i++) {
+    const Tensor *tensor = executable->tensors->pdata[i];
+    if (program->variables.items[i].read_by_setup && tensor->written_at >= executable->set_up_at)
+      return true;
+  }
+  return executable->set_up_at == 0;
+}
+
+bool executable_profile(Executable *executable, double *seconds, GError **error) {
+  const Program *program = executable->program;
+  Device *device = executable->engine->device;
+  bool set_up = setup_is_stale(executable);
+  uint64_t now = ++executable->engine->clock;
+  for (int i = 0; i < program->variables.count; i++)
+    if (program->variables.items[i].written)
+      ((Tensor *)executable->tensors->pdata[i])->written_at = now;
+  if (!device->methods->run(device, executable->loaded, set_up ? 0 : program->setup_phases, seconds, error))
+    return false;
+  if (set_up)
+    executable->set_up_at = now;
+  return true;
+}
+
+bool executable_run(Executable *executable, GError **error) {
+  return executable_profile(executable, NULL, error);
+}
+
+const Program *executable_program(const Executable *executable) {
+  return executable->program;
+}
