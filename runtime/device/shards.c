@@ -32,7 +32,8 @@ static Shard *shortest(Shard *shards, int count) {
 }
 
 static Shard *deal(const Program *program, const GArray *kernels, int count) {
-  Shard *shards = g_new(Shard, count);
+  g_assert(count > 0);
+  Shard *shards = g_new0(Shard, count);
   for (int i = 0; i < count; i++)
     shards[i] =
         (Shard){.kernels = g_array_new(FALSE, FALSE, sizeof(int)), .source = g_string_new(program->prelude)};

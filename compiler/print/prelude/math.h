@@ -162,7 +162,8 @@ FUNCTION vec positive_pow(vec x, vec y) {
   return choose(is_positive_and_finite(estimate), estimate + estimate * correction, estimate);
 }
 
-// With the special cases of C's pow. It is so long that a call costs nothing beside it.
+// With the special cases of C's pow; results within 1e-5 of overflow may overflow. It is so long that a call
+// costs nothing beside it.
 OUT_OF_LINE vec op_pow(vec x, vec y) {
   vec magnitude = op_abs(x);
   vec power = choose((magnitude == 1.0f) | (y == 0.0f), splat(1.0f), positive_pow(magnitude, y));

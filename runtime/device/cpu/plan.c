@@ -140,7 +140,7 @@ typedef struct {
   const Plan *plan;
   const PlannedPhase *phase;
   bool profiling;
-  _Alignas(64) atomic_int next_chunk; // on a cache line of its own, since every worker writes it
+  atomic_int next_chunk;
 } PhaseRun;
 
 static int64_t nanoseconds(void) {
@@ -157,8 +157,9 @@ static void run_tasks(const PhaseRun *run, const Call *call, int64_t row, int64_
 }
 
 static void run_chunks(PhaseRun *run, int worker) {
-  for (int next; (next = run->next_chunk++) < run->phase->chunks.count;) {
-    const Chunk *chunk = &run->phase->chunks.items[next];
+  const PlannedPhase *phase = run->phase;
+  for (int next; (next = run->next_chunk++) < phase->chunks.count;) {
+    const Chunk *chunk = &phase->chunks.items[next];
     run_tasks(run, chunk->call, worker, chunk->first_task, chunk->end_task);
   }
 }
