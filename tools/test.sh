@@ -12,6 +12,7 @@ for argument in "$@"; do
   if [[ $argument == --sanitize ]]; then
     folder=build-sanitize
     setup_options=(--sanitize)
+    export G_SLICE=always-malloc # GLib's own allocator would hide leaks and overruns
   else
     ctest_options+=("$argument")
   fi

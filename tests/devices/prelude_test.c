@@ -365,8 +365,7 @@ static void assert_compiles(const char *compiler, const char *processor, int lan
   g_autofree char *path = NULL;
   close(g_file_open_tmp("prelude-XXXXXX.c", &path, NULL));
   assert_true(g_file_set_contents(path, source, -1, NULL));
-  const char *command[] = {compiler, processor, "-O1", "-Wall", "-Werror", "-Wno-psabi",
-                           "-S",     "-o",      "-",   path,    NULL};
+  const char *command[] = {compiler, processor, "-O1", "-Wall", "-Werror", "-S", "-o", "-", path, NULL};
   int status = -1;
   g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL, NULL, &status,
                NULL);

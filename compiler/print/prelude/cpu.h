@@ -2,6 +2,9 @@
 // `lanes` is a constant at the call, so that tests of them fold away. This text is parsed for every shard of
 // kernels, which is why it uses the compilers' builtins and includes no header.
 
+// Vectors wider than the host's are passed only to static functions, where the ABI does not matter.
+#pragma GCC diagnostic ignored "-Wpsabi"
+
 typedef __INT64_TYPE__ i64;
 typedef union {
   float *pointer;

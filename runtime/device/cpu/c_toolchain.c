@@ -17,7 +17,6 @@ static const char *const FLAGS[] = {
     "-ffp-contract=fast",
     "-fno-math-errno",
     "-fno-stack-protector",
-    "-Wno-psabi", // a note on passing wide vectors, which never cross a module's boundary
     "-pipe",
     "-fPIC",
     "-shared",

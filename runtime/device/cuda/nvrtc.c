@@ -49,15 +49,17 @@ int nvrtc_version(const Nvrtc *nvrtc) {
   return 1000 * major + 10 * minor;
 }
 
-// How kernels are compiled. Denormal numbers are flushed, as on the CPU.
-static char **compile_options(int architecture) {
+// How kernels are compiled. Denormal numbers are flushed, as on the CPU. From CUDA 12.9 on, NVRTC would start
+// the driver to keep a cache of its own, which only doubles ours.
+static char **compile_options(const Nvrtc *nvrtc, int architecture) {
   g_autofree char *options =
-      g_strdup_printf("--gpu-architecture=sm_%d --ftz=true --ptxas-options=--verbose", architecture);
+      g_strdup_printf("--gpu-architecture=sm_%d --ftz=true --ptxas-options=--verbose%s", architecture,
+                      nvrtc_version(nvrtc) >= 12090 ? " --no-cache" : "");
   return g_strsplit(options, " ", -1);
 }
 
 char *nvrtc_identity(const Nvrtc *nvrtc, int architecture) {
-  g_auto(GStrv) options = compile_options(architecture);
+  g_auto(GStrv) options = compile_options(nvrtc, architecture);
   g_autofree char *joined = g_strjoinv(" ", options);
   return g_strdup_printf("NVRTC %d %s", nvrtc_version(nvrtc), joined);
 }
@@ -89,7 +91,7 @@ GBytes *nvrtc_compile(const Nvrtc *nvrtc, const char *source, int architecture, 
     fail_with(error, "NVRTC cannot start: %s", nvrtc->nvrtcGetErrorString(status));
     return NULL;
   }
-  g_auto(GStrv) options = compile_options(architecture);
+  g_auto(GStrv) options = compile_options(nvrtc, architecture);
   status = nvrtc->nvrtcCompileProgram(program, (int)g_strv_length(options), (const char *const *)options);
   g_autofree char *messages = program_log(nvrtc, program);
   if (log)
