@@ -1,0 +1,10 @@
+// Trajectories from an HDF5 file. Whatever cannot be read rightly is refused, by file, data set and index.
+#pragma once
+
+#include "runtime/data/dataset.h"
+#include "runtime/data/layout.h"
+
+Dataset *dataset_read(const char *path, const Layout *layout, DataExtent extent, GError **error);
+
+// Whether the file has the layout's fields and times, and neither rank nor labels speak against its axes.
+bool file_has_layout(const char *path, const Layout *layout);

@@ -1,0 +1,123 @@
+#include "runtime/files/model_file.h"
+
+#include "runtime/data/dataset.h"
+#include "runtime/files/json.h"
+#include "runtime/files/safetensors.h"
+
+#include <math.h>
+
+#define VERSION_KEY "nsm.format_version"
+#define MODULE_KEY "nsm.module"
+#define DATA_KEY "nsm.data"
+#define PROTOCOL_KEY "nsm.protocol"
+
+// The format allows only strings in the metadata, so each entry is JSON text. Takes the reference.
+static void set_entry(TensorSet *set, const char *key, json_t *value) {
+  g_autoptr(GString) text = json_to_text(value, JSON_COMPACT | JSON_ENCODE_ANY);
+  json_object_set_new(set->metadata, key, json_string(text->str));
+  json_decref(value);
+}
+
+static json_t *get_entry(const TensorSet *set, const char *key) {
+  return json_loads(json_string_value(json_object_get(set->metadata, key)), JSON_DECODE_ANY, NULL);
+}
+
+bool model_file_write(const ModelDescription *description, Engine *engine, const char *path, GError **error) {
+  json_t *data = layout_to_json(&description->layout);
+  json_object_set_new(data, "grid", shape_to_json(description->facts.grid));
+  json_object_set_new(data, "channels", json_integer(description->facts.channels));
+  json_t *horizon = description->horizon ? json_integer(description->horizon) : json_null();
+
+  g_autoptr(TensorSet) set = tensors_create();
+  set_entry(set, VERSION_KEY, json_integer(MODEL_FORMAT_VERSION));
+  set_entry(set, MODULE_KEY, module_save(description->module));
+  set_entry(set, DATA_KEY, data);
+  set_entry(set, PROTOCOL_KEY, json_pack("{s:o}", "horizon", horizon));
+  return tensors_fetch(set, PARAMETER_PREFIX, engine, error) &&
+         tensors_fetch(set, DATA_PREFIX, engine, error) && safetensors_write(set, path, error);
+}
+
+static bool check_version(const TensorSet *set, GError **error) {
+  g_autoptr(JsonValue) entry = get_entry(set, VERSION_KEY);
+  json_int_t version = json_integer_value(entry);
+  if (version < 1)
+    return fail_with(error,
+                     "not a model file: it has no format version; `nsmc run` and `nsmc train` write one");
+  if (version > MODEL_FORMAT_VERSION)
+    return fail_with(error,
+                     "the model has format version %" JSON_INTEGER_FORMAT ", and nsmc " NSM_VERSION
+                     " reads up to version %d; use a newer nsmc",
+                     version, MODEL_FORMAT_VERSION);
+  return true;
+}
+
+static bool fail_damaged(const char *name, GError **error) {
+  return fail_with(error, "the model is damaged: `%s` is missing or invalid", name);
+}
+
+static bool read_entry(const TensorSet *set, const char *key, const Option *options, GError **error) {
+  g_autoptr(JsonValue) entry = get_entry(set, key);
+  Request request = {.function = key, .named = entry, .place = key};
+  return (json_is_object(entry) && request_read(&request, options, NULL)) || fail_damaged(key, error);
+}
+
+static bool read_settings(ModelFile *model, GError **error) {
+  ModelDescription *description = &model->description;
+  DataFacts *facts = &description->facts;
+  const Option data[] = {LAYOUT_OPTIONS(&description->layout),
+                         {"grid", &OPTION_GRID, &facts->grid},
+                         {"channels", &OPTION_COUNT, &facts->channels},
+                         {0}};
+  const Option protocol[] = {{"horizon", &OPTION_COUNT_OR_NONE, &description->horizon}, {0}};
+  if (!read_entry(model->tensors, DATA_KEY, data, error) ||
+      !read_entry(model->tensors, PROTOCOL_KEY, protocol, error))
+    return false;
+  return (facts->grid.rank > 0 && facts->channels > 0) || fail_damaged(DATA_KEY, error);
+}
+
+static bool check_shape(const TensorSet *set, const char *name, Shape shape, GError **error) {
+  const HostTensor *tensor = tensors_find(set, name);
+  return (tensor && shape_equal(tensor->shape, shape)) || fail_damaged(name, error);
+}
+
+static bool check_tensors(const TensorSet *set, DataFacts facts, GError **error) {
+  for (int i = 0; i < set->tensors.count; i++) {
+    const HostTensor *tensor = &set->tensors.items[i];
+    for (int64_t j = 0, count = shape_count(tensor->shape); j < count; j++)
+      if (!isfinite(tensor->values[j]))
+        return fail_with(error, "the model is damaged: `%s` is not finite", tensor->name);
+  }
+  return check_shape(set, DATA_MEAN, SHAPE(facts.channels), error) &&
+         check_shape(set, DATA_STD, SHAPE(facts.channels), error) &&
+         check_shape(set, DATA_GRID, points_shape(facts), error) &&
+         check_shape(set, DATA_DURATION, SCALAR_SHAPE, error);
+}
+
+static bool read_module(ModelFile *model, GError **error) {
+  g_autoptr(JsonValue) saved = get_entry(model->tensors, MODULE_KEY);
+  if (!saved)
+    return fail_damaged(MODULE_KEY, error);
+  model->description.module = module_restore(saved, error);
+  if (!model->description.module)
+    return false;
+  return module_data(model->description.module) || fail_damaged(MODULE_KEY, error);
+}
+
+ModelFile *model_file_read(const char *path, GError **error) {
+  g_autoptr(ModelFile) model = g_new(ModelFile, 1);
+  *model = (ModelFile){.description.layout = layout_plain(), .tensors = safetensors_read(path, error)};
+  if (!model->tensors)
+    return NULL;
+  if (check_version(model->tensors, error) && read_settings(model, error) &&
+      check_tensors(model->tensors, model->description.facts, error) && read_module(model, error))
+    return g_steal_pointer(&model);
+  g_prefix_error(error, "%s: ", path);
+  return NULL;
+}
+
+void model_file_destroy(ModelFile *model) {
+  g_clear_pointer(&model->description.module, module_destroy);
+  g_clear_pointer(&model->tensors, tensors_destroy);
+  layout_clear(&model->description.layout);
+  g_free(model);
+}

@@ -1,0 +1,28 @@
+// A trained model in one safetensors file: its weights, what it knows of its data, and in the metadata its
+// source and how it is evaluated. docs/commands.md describes the format.
+#pragma once
+
+#include "runtime/data/layout.h"
+#include "runtime/files/tensors.h"
+
+enum { MODEL_FORMAT_VERSION = 1 };
+#define MODEL_FILE_NAME "model.safetensors"
+
+typedef struct {
+  Module *module;
+  DataFacts facts;
+  Layout layout;   // of the data that it was trained on
+  int64_t horizon; // the evaluation protocol: how many frames are predicted from one start; 0 is all
+} ModelDescription;
+
+// With the parameters and the DATA_* variables that the engine holds.
+bool model_file_write(const ModelDescription *description, Engine *engine, const char *path, GError **error);
+
+typedef struct {
+  ModelDescription description;
+  TensorSet *tensors; // DATA_GRID and DATA_DURATION are among them, in the shapes that the facts imply
+} ModelFile;
+
+ModelFile *model_file_read(const char *path, GError **error);
+void model_file_destroy(ModelFile *model);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModelFile, model_file_destroy)

@@ -1,0 +1,89 @@
+#include "runtime/files/tensors.h"
+
+#include <string.h>
+
+TensorSet *tensors_create(void) {
+  TensorSet *set = g_new(TensorSet, 1);
+  *set = (TensorSet){.arena = arena_create(), .metadata = json_object()};
+  return set;
+}
+
+void tensors_destroy(TensorSet *set) {
+  json_decref(set->metadata);
+  arena_destroy(set->arena);
+  g_free(set);
+}
+
+float *tensors_add(TensorSet *set, const char *name, Shape shape) {
+  HostTensor tensor = {.name = arena_printf(set->arena, "%s", name),
+                       .shape = shape,
+                       .values = ARENA_NEW(set->arena, float, shape_count(shape))};
+  VECTOR_PUSH(set->arena, set->tensors, tensor);
+  return tensor.values;
+}
+
+const HostTensor *tensors_find(const TensorSet *set, const char *name) {
+  for (int i = 0; i < set->tensors.count; i++)
+    if (strcmp(set->tensors.items[i].name, name) == 0)
+      return &set->tensors.items[i];
+  return NULL;
+}
+
+int tensors_count(const TensorSet *set, const char *prefix) {
+  int count = 0;
+  for (int i = 0; i < set->tensors.count; i++)
+    count += g_str_has_prefix(set->tensors.items[i].name, prefix);
+  return count;
+}
+
+bool tensors_send(const TensorSet *set, const char *prefix, Engine *engine, GError **error) {
+  for (int i = 0; i < set->tensors.count; i++) {
+    const HostTensor *tensor = &set->tensors.items[i];
+    if (g_str_has_prefix(tensor->name, prefix) &&
+        !engine_write(engine, tensor->name, tensor->shape, tensor->values, error))
+      return false;
+  }
+  return true;
+}
+
+bool tensors_fetch(TensorSet *set, const char *prefix, Engine *engine, GError **error) {
+  g_auto(GStrv) names = engine_names(engine, prefix);
+  for (char **name = names; *name; name++) {
+    Shape shape;
+    engine_shape(engine, *name, &shape);
+    if (!engine_read(engine, *name, tensors_add(set, *name, shape), error))
+      return false;
+  }
+  return true;
+}
+
+static bool check_variable(const TensorSet *set, const Variable *variable, GError **error) {
+  const HostTensor *tensor = tensors_find(set, variable->name);
+  if (tensor && shape_equal(tensor->shape, variable->shape))
+    return true;
+  g_autoptr(GString) message = g_string_new(NULL);
+  g_string_printf(message, "`%s` %s", variable->name, tensor ? "has the shape " : "is missing");
+  if (tensor)
+    shape_print(message, tensor->shape);
+  g_string_append(message, "; the model needs ");
+  shape_print(message, variable->shape);
+  return fail_with(error, "%s", message->str);
+}
+
+bool tensors_check_complete(const TensorSet *set, const char *prefix, const Graph *graph, GError **error) {
+  for (int i = 0; i < graph->variables.count; i++) {
+    const Variable *variable = &graph->variables.items[i];
+    if (g_str_has_prefix(variable->name, prefix) && !check_variable(set, variable, error))
+      return false;
+  }
+  return true;
+}
+
+bool tensors_check_used(const TensorSet *set, const char *prefix, const Graph *graph, GError **error) {
+  for (int i = 0; i < set->tensors.count; i++) {
+    const char *name = set->tensors.items[i].name;
+    if (g_str_has_prefix(name, prefix) && !graph_variable(graph, name))
+      return fail_with(error, "the model has no use for `%s`", name);
+  }
+  return true;
+}

@@ -1,0 +1,46 @@
+// Named float32 tensors on the host, on their way between a file and an engine.
+#pragma once
+
+#include "runtime/engine.h"
+
+#include <jansson.h>
+
+#define PARAMETER_PREFIX "param."
+#define DATA_PREFIX "data."
+#define STATE_PREFIX "state."
+#define INPUT_PREFIX "input."
+#define OUTPUT_PREFIX "output."
+#define GRADIENT_PREFIX "grad."
+
+typedef struct {
+  const char *name;
+  Shape shape;
+  float *values;
+} HostTensor;
+
+typedef struct {
+  Arena *arena;
+  VECTOR(HostTensor) tensors;
+  json_t *metadata; // an object of strings
+} TensorSet;
+
+TensorSet *tensors_create(void);
+void tensors_destroy(TensorSet *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TensorSet, tensors_destroy)
+
+// Adds a tensor under a new name, and gives its values, zeroed, for the caller to fill.
+float *tensors_add(TensorSet *set, const char *name, Shape shape);
+
+// NULL if there is none.
+const HostTensor *tensors_find(const TensorSet *set, const char *name);
+
+// Each of these concerns the tensors whose names begin with `prefix`.
+int tensors_count(const TensorSet *set, const char *prefix);
+bool tensors_send(const TensorSet *set, const char *prefix, Engine *engine, GError **error);
+bool tensors_fetch(TensorSet *set, const char *prefix, Engine *engine, GError **error);
+
+// Fails unless the set has each such variable of the graph, in its shape.
+bool tensors_check_complete(const TensorSet *set, const char *prefix, const Graph *graph, GError **error);
+
+// Fails if the set has such a tensor that the graph lacks.
+bool tensors_check_used(const TensorSet *set, const char *prefix, const Graph *graph, GError **error);
