@@ -1,0 +1,33 @@
+// Data sets that are computed rather than read: `generate("NAME", ...)`.
+#pragma once
+
+#include "runtime/data/split.h"
+
+typedef struct {
+  const Request *request; // whose first positional argument is the generator's name
+  DataExtent extent;
+  int threads;         // the data does not depend on it
+  SplitShares *shares; // replaced if the request has `split`
+} Generation;
+
+Dataset *generate(const Generation *generation, GError **error);
+
+// ---- For the generators
+
+Dataset *generate_burgers(const Generation *generation, GError **error);
+Dataset *generate_noise(const Generation *generation, GError **error);
+
+// Reads the arguments after the name.
+bool generation_read(const Generation *generation, const Option *options, GError **error);
+
+// Spreads the frames over [0, duration], and each axis's points over [0, 1).
+void space_evenly(Dataset *dataset, double duration);
+
+// Fills one trajectory, [frames, ...grid, channels], or fails. Called from several threads at once.
+typedef bool (*TrajectoryMaker)(const void *problem, GRand *random, float *frames);
+
+// Each trajectory has a random stream of its own. Gives the first that failed, or -1.
+int64_t make_trajectories(Dataset *dataset, TrajectoryMaker make, const void *problem, int64_t seed,
+                          int threads);
+
+double draw_normal(GRand *random);
