@@ -1,0 +1,178 @@
+#include "runtime/files/json.h"
+#include "tools/nsmc/commands.h"
+#include "tools/nsmc/profile.h"
+#include "tools/nsmc/progress.h"
+#include "tools/nsmc/report.h"
+#include "tools/nsmc/workload.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+// The median is over rounds of many steps, since one step may be shorter than the clock can tell.
+enum { ROUNDS = 15, PROFILE_ROWS = 30, MEBIBYTE = 1 << 20 };
+
+typedef struct {
+  double seconds;
+  int batch;
+  gboolean profile;
+  double process_start;
+} BenchOptions;
+
+typedef struct {
+  double first_step_s, ms_per_step, peak_mib;
+  int64_t steps;
+} Timing;
+
+// ---- Measuring
+
+static int compare_doubles(const void *a, const void *b) {
+  double first = *(const double *)a, second = *(const double *)b;
+  return (first > second) - (first < second);
+}
+
+static bool time_steps(Workload *workload, double seconds, Timing *timing, GError **error) {
+  double means[ROUNDS];
+  for (int round = 0; round < ROUNDS; round++) {
+    double start = seconds_now(), elapsed = 0;
+    int steps = 0;
+    for (; elapsed < seconds / ROUNDS; steps++) {
+      if (!workload_step(workload, error))
+        return false;
+      elapsed = seconds_now() - start;
+    }
+    means[round] = elapsed / steps;
+    timing->steps += steps;
+  }
+  qsort(means, ROUNDS, sizeof *means, compare_doubles);
+  timing->ms_per_step = means[ROUNDS / 2] * 1e3;
+  return true;
+}
+
+static double device_mib(const Program *program) {
+  int64_t floats = program->arena_floats;
+  for (int i = 0; i < program->variables.count; i++)
+    floats += shape_count(program->variables.items[i].shape);
+  return (double)floats * sizeof(float) / MEBIBYTE;
+}
+
+// Not from getrusage, whose peak includes that of the process that started this one.
+static bool read_resident_peak(double *mib, GError **error) {
+  g_autofree char *status = NULL;
+  if (!g_file_get_contents("/proc/self/status", &status, NULL, error))
+    return false;
+  const char *line = strstr(status, "VmHWM:");
+  if (!line)
+    return fail_with(error, "/proc/self/status does not give the peak of memory");
+  *mib = g_ascii_strtod(line + strlen("VmHWM:"), NULL) * 1024 / MEBIBYTE;
+  return true;
+}
+
+static bool measure(Workload *workload, const BenchOptions *options, Timing *timing, GError **error) {
+  if (!workload_step(workload, error))
+    return false;
+  *timing = (Timing){.first_step_s = seconds_now() - options->process_start};
+  if (!time_steps(workload, options->seconds, timing, error))
+    return false;
+  const Program *program = executable_program(workload->executable);
+  if (program->target.dialect == DIALECT_C)
+    return read_resident_peak(&timing->peak_mib, error);
+  timing->peak_mib = device_mib(program);
+  return true;
+}
+
+// ---- Reporting
+
+static json_t *describe_inputs(const Graph *graph) {
+  json_t *inputs = json_object();
+  for (int i = 0; i < graph->variables.count; i++) {
+    const Variable *variable = &graph->variables.items[i];
+    if (variable->role == ROLE_INPUT)
+      json_object_set_new(inputs, variable->name + strlen(INPUT_PREFIX), shape_to_json(variable->shape));
+  }
+  return inputs;
+}
+
+static json_t *describe(const Workload *workload, Timing timing) {
+  ProgramCost cost = program_cost(executable_program(workload->executable));
+  // clang-format off
+  return json_pack("{s:s, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:o}",
+                   "device", engine_describe(workload->engine),
+                   "ms_per_step", timing.ms_per_step,
+                   "gflop_per_s", (double)cost.flops / timing.ms_per_step / 1e6,
+                   "first_step_s", timing.first_step_s,
+                   "peak_mib", timing.peak_mib,
+                   "steps", (json_int_t)timing.steps,
+                   "parameters", (json_int_t)count_parameters(workload->graph),
+                   "kernels", (json_int_t)cost.launches,
+                   "inputs", describe_inputs(workload->graph));
+  // clang-format on
+}
+
+static void print_figures(json_t *figures) {
+  const char *key;
+  const json_t *value;
+  json_object_foreach(figures, key, value) {
+    g_autoptr(GString) text = json_to_text(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4));
+    printf("%-13s %s\n", key, json_is_string(value) ? json_string_value(value) : text->str);
+  }
+}
+
+static bool report(const Workload *workload, Timing timing, const Settings *settings,
+                   const BenchOptions *options, GError **error) {
+  g_autoptr(JsonValue) figures = describe(workload, timing);
+  g_autoptr(JsonValue) launches = NULL;
+  if (options->profile && !(launches = profile_launches(workload->executable, options->seconds, error)))
+    return false;
+  if (settings->json) {
+    if (launches)
+      json_object_set(figures, "profile", launches);
+    print_json(figures);
+    return true;
+  }
+  print_figures(figures);
+  if (launches)
+    print_profile(launches, PROFILE_ROWS);
+  return true;
+}
+
+static bool bench(const Settings *settings, const BenchOptions *options, GError **error) {
+  g_autoptr(Experiment) experiment = experiment_open(settings, error);
+  if (!experiment)
+    return false;
+  if (options->batch && experiment_main_graph(experiment) != GRAPH_PREDICT)
+    return fail_usage(error, "--batch is for timing a prediction, and this file sets its own batch");
+  g_auto(Progress) progress = {0};
+  g_autoptr(Engine) engine = open_engine(settings, &progress, error);
+  if (!engine)
+    return false;
+  g_autoptr(Workload) workload = workload_create(experiment, engine, MAX(options->batch, 1), error);
+  Timing timing;
+  return workload && measure(workload, options, &timing, error) &&
+         report(workload, timing, settings, options, error);
+}
+
+static bool run_command(const Command *command, char **arguments, GError **error) {
+  // So far the process has only been loaded, for which its processor time is a finer measure than the
+  // starting time that the kernel keeps.
+  BenchOptions options = {.seconds = 3, .process_start = seconds_now() - (double)clock() / CLOCKS_PER_SEC};
+  const GOptionEntry own[] = {
+      {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &options.seconds, "How long to measure; default: 3", "S"},
+      {"batch", 0, 0, G_OPTION_ARG_INT, &options.batch, "Of a prediction; default: 1", "N"},
+      {"profile", 0, 0, G_OPTION_ARG_NONE, &options.profile, "Also list the dearest launches", NULL},
+      {0}};
+  g_auto(Settings) settings = {0};
+  if (!settings_parse(&settings, command, own, arguments, error))
+    return false;
+  if (!(options.seconds > 0 && options.seconds <= 86400) || options.batch < 0)
+    return fail_usage(error, "--seconds and --batch must be above 0, and --seconds at most a day");
+  return bench(&settings, &options, error);
+}
+
+const Command BENCH_COMMAND = {
+    .name = "bench",
+    .usage = "FILE.nsm",
+    .summary = "Time the training step, or else the prediction",
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_TENSORS | TAKES_SWITCHES | TAKES_JSON,
+    .run = run_command,
+};

@@ -1,0 +1,119 @@
+#include "runtime/training/plan.h"
+#include "tools/nsmc/commands.h"
+#include "tools/nsmc/experiment.h"
+#include "tools/nsmc/report.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { DEFAULT_DEPTH = 1, COLUMNS = 7, TEXT_COLUMNS = 4 };
+
+// ---- The table of blocks
+
+static void add_row(GPtrArray *cells, const BlockSummary *block) {
+  const char *name = *block->path ? block->path : "(model)";
+  g_ptr_array_add(cells, g_strdup_printf("%*s%s", 2 * block->depth, "", name));
+  g_ptr_array_add(cells, g_strdup(block->block));
+  g_ptr_array_add(cells, g_strdup(block->input));
+  g_ptr_array_add(cells, g_strdup(block->output));
+  g_ptr_array_add(cells, g_strdup(with_commas(block->parameters).text));
+  g_ptr_array_add(cells, g_strconcat(with_prefix(block->flops).text, "FLOP", NULL));
+  g_ptr_array_add(cells, g_strconcat(with_prefix(block->activation_bytes).text, "B", NULL));
+}
+
+// Text to the left and numbers to the right.
+static void print_table(const GPtrArray *cells) {
+  int widths[COLUMNS] = {0};
+  for (guint i = 0; i < cells->len; i++)
+    widths[i % COLUMNS] = MAX(widths[i % COLUMNS], (int)strlen(cells->pdata[i]));
+  for (guint i = 0; i < cells->len; i++) {
+    guint column = i % COLUMNS;
+    printf("%*s%s", column < TEXT_COLUMNS ? -widths[column] : widths[column], (const char *)cells->pdata[i],
+           column == COLUMNS - 1 ? "\n" : "  ");
+  }
+}
+
+static void print_blocks(const Module *module, int depth) {
+  static const char *const HEADINGS[COLUMNS] = {"instance",   "block",   "input",      "output",
+                                                "parameters", "forward", "activations"};
+  int count;
+  const BlockSummary *blocks = module_blocks(module, &count);
+  if (count == 0)
+    return;
+  g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+  for (int column = 0; column < COLUMNS; column++)
+    g_ptr_array_add(cells, g_strdup(HEADINGS[column]));
+  BlockSummary total = {.path = "total", .block = "", .input = "", .output = ""};
+  for (const BlockSummary *block = blocks; block < blocks + count; block++) {
+    if (block->depth <= depth)
+      add_row(cells, block);
+    if (block->depth == 0) {
+      total.parameters += block->parameters;
+      total.flops += block->flops;
+      total.activation_bytes += block->activation_bytes;
+    }
+  }
+  add_row(cells, &total);
+  print_table(cells);
+  putchar('\n');
+}
+
+static void print_cost(const Settings *settings, const Graph *graph, GraphKind kind) {
+  static const char *const NAMES[] = {
+      [GRAPH_TRAIN] = "training step", [GRAPH_PREDICT] = "prediction", [GRAPH_FORWARD] = "entry point"};
+  CompileOptions options = engine_compile_options(&settings->engine);
+  g_autoptr(Program) program = compile(graph, &options);
+  ProgramCost cost = program_cost(program);
+  printf("compiled %s: %s launches, %sFLOP, %sB moved, %sB of arena\n", NAMES[kind],
+         with_commas(cost.launches).text, with_prefix(cost.flops).text, with_prefix(cost.bytes).text,
+         with_prefix(program->arena_floats * (int64_t)sizeof(float)).text);
+}
+
+// ---- Checking
+
+// Every stage, sampler and prediction, not only the graph that the table shows.
+static bool check_declarations(const Experiment *experiment, GError **error) {
+  if (module_stage_count(experiment->module) > 0) {
+    if (!experiment_require(experiment, GRAPH_TRAIN, error))
+      return false;
+    g_autoptr(TrainingPlan) plan =
+        plan_create(experiment->module, experiment->dataset, experiment->shares, error);
+    if (!plan)
+      return false;
+  }
+  if (!experiment->dataset || !module_has_prediction(experiment->module))
+    return true;
+  g_autoptr(Graph) prediction = experiment_graph(experiment, GRAPH_PREDICT, 1, error);
+  return prediction;
+}
+
+static bool check(const Settings *settings, int depth, GError **error) {
+  g_autoptr(Experiment) experiment = experiment_open(settings, error);
+  if (!experiment || !check_declarations(experiment, error))
+    return false;
+  GraphKind kind = experiment_main_graph(experiment);
+  g_autoptr(Graph) graph = experiment_graph(experiment, kind, 1, error);
+  if (!graph)
+    return false;
+  print_blocks(experiment->module, depth);
+  print_cost(settings, graph, kind);
+  return true;
+}
+
+static bool run_command(const Command *command, char **arguments, GError **error) {
+  int depth = DEFAULT_DEPTH;
+  const GOptionEntry own[] = {
+      {"depth", 0, 0, G_OPTION_ARG_INT, &depth, "How deep into the blocks the table goes; default: 1", "N"},
+      {0}};
+  g_auto(Settings) settings = {0};
+  return settings_parse(&settings, command, own, arguments, error) &&
+         (depth >= 0 || fail_usage(error, "--depth must not be negative")) && check(&settings, depth, error);
+}
+
+const Command CHECK_COMMAND = {
+    .name = "check",
+    .usage = "FILE.nsm",
+    .summary = "Report errors, or shapes, parameters, FLOPs and memory",
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_SWITCHES,
+    .run = run_command,
+};

@@ -1,0 +1,158 @@
+#include "tools/nsmc/fit.h"
+
+#include "runtime/data/statistics.h"
+#include "runtime/files/model_file.h"
+#include "tools/nsmc/report.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <inttypes.h>
+#include <string.h>
+
+Fit *fit_prepare(const Settings *settings, GError **error) {
+  g_autoptr(Fit) fit = g_new0(Fit, 1);
+  Experiment *experiment = fit->experiment = experiment_open(settings, error);
+  if (!experiment || !experiment_require(experiment, GRAPH_TRAIN, error))
+    return NULL;
+  fit->plan = plan_create(experiment->module, experiment->dataset, experiment->shares, error);
+  if (!fit->plan)
+    return NULL;
+  fit->test = (Rollout){.part = fit->plan->split.test,
+                        .horizon = fit->plan->horizon,
+                        .seed = settings->seed,
+                        .on_progress = progress_of_rollout,
+                        .context = &fit->progress};
+  if (module_has_prediction(experiment->module) &&
+      !(fit->prediction = rollout_graph(experiment->module, experiment->dataset->facts, &fit->test, error)))
+    return NULL;
+  return g_steal_pointer(&fit);
+}
+
+void fit_destroy(Fit *fit) {
+  progress_clear(&fit->progress);
+  g_clear_pointer(&fit->engine, engine_destroy);
+  g_clear_pointer(&fit->prediction, graph_destroy);
+  g_clear_pointer(&fit->plan, plan_destroy);
+  g_clear_pointer(&fit->experiment, experiment_destroy);
+  g_free(fit->model_path);
+  g_free(fit->metrics_path);
+  g_free(fit);
+}
+
+// ---- The output folder
+
+// out/NAME, out/NAME-2... Making the folder is what claims it, so runs that start together get one each.
+static char *make_fresh_folder(const char *source, GError **error) {
+  g_autofree char *name = g_path_get_basename(source);
+  if (g_str_has_suffix(name, ".nsm"))
+    *strrchr(name, '.') = '\0';
+  for (int number = 1;; number++) {
+    g_autofree char *folder =
+        number == 1 ? g_strdup_printf("out/%s", name) : g_strdup_printf("out/%s-%d", name, number);
+    if (g_mkdir_with_parents("out", 0777) == 0 && g_mkdir(folder, 0777) == 0)
+      return g_steal_pointer(&folder);
+    if (errno != EEXIST) {
+      fail_with(error, "cannot make the folder %s: %s; choose another with -o", folder, g_strerror(errno));
+      return NULL;
+    }
+  }
+}
+
+static bool claim_folder(Fit *fit, GError **error) {
+  const Settings *settings = fit->experiment->settings;
+  g_autofree char *folder =
+      settings->output ? g_strdup(settings->output) : make_fresh_folder(settings->operand, error);
+  if (!folder)
+    return false;
+  if (g_mkdir_with_parents(folder, 0777) != 0)
+    return fail_with(error, "cannot make the folder %s: %s", folder, g_strerror(errno));
+  fit->model_path = g_build_filename(folder, MODEL_FILE_NAME, NULL);
+  fit->metrics_path = g_build_filename(folder, "metrics.json", NULL);
+  const char *paths[] = {fit->model_path, fit->metrics_path};
+  for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+    if (!settings->force && g_file_test(paths[i], G_FILE_TEST_EXISTS))
+      return fail_with(error, "%s exists; choose another folder with -o, or replace it with --force",
+                       paths[i]);
+    if (!settings_check_output(settings, paths[i], fit->experiment->data_path, error))
+      return false;
+  }
+  return true;
+}
+
+// ---- What the user is told
+
+void warn_of_zero_trajectories(const Dataset *dataset) {
+  int64_t first, count = count_zero_trajectories(dataset, &first);
+  if (count)
+    warn("%s: %" PRId64 " of the trajectories, first of them number %" PRId64
+         ", are zero everywhere, as if never "
+         "written; relative errors leave them out",
+         dataset->name, count, first);
+}
+
+static void warn_of_constant_channels(const Dataset *dataset, DataPart training) {
+  g_autofree ChannelStatistics *statistics = measure_channels(dataset, training);
+  for (int64_t channel = 0; channel < dataset->facts.channels; channel++)
+    if (statistics[channel].constant)
+      warn("%s: channel %" PRId64 " has zero variance in the training data; its deviation is taken as 1",
+           dataset->name, channel);
+}
+
+static void introduce(const Fit *fit) {
+  const Dataset *dataset = fit->plan->dataset;
+  Split split = fit->plan->split;
+  g_autoptr(GString) shape = g_string_new(NULL);
+  shape_print(shape, shape_insert(batch_shape(dataset->facts, dataset->trajectories), 1, dataset->frames));
+  fprintf(stderr, "data: %s %s; %s: %" PRId64 " to train on, %" PRId64 " to test\n", dataset->name,
+          shape->str, split.by_time ? "frames" : "trajectories",
+          split.by_time ? split.training.frames : split.training.trajectories,
+          split.by_time ? split.test.frames - 1 : split.test.trajectories);
+  fprintf(stderr, "model: %s parameters, on %s\n",
+          with_commas(count_parameters(fit->plan->stages[fit->plan->stage_count - 1].step)).text,
+          engine_describe(fit->engine));
+  warn_of_zero_trajectories(dataset);
+  warn_of_constant_channels(dataset, split.training);
+}
+
+typedef struct {
+  Progress *progress;
+  double loss; // a moving average, since one batch's loss jumps about
+} Display;
+
+static void show_step(void *context, const PlannedStage *stage, int64_t done, double loss) {
+  enum { AVERAGED_STEPS = 20 };
+  Display *display = context;
+  if (done > 0)
+    display->loss += (loss - display->loss) / (double)MIN(done, AVERAGED_STEPS);
+  if (!progress_due(display->progress, done, stage->steps))
+    return;
+  g_autofree char *note = g_strdup_printf("loss %#.4g", display->loss);
+  progress_show(display->progress, stage->name, done, stage->steps, note);
+}
+
+// ---- Training
+
+static bool save(const Fit *fit, GError **error) {
+  const Experiment *experiment = fit->experiment;
+  ModelDescription description = {.module = experiment->module,
+                                  .facts = experiment->dataset->facts,
+                                  .layout = experiment->layout,
+                                  .horizon = fit->plan->horizon};
+  // The prediction may have parameters that no stage reads.
+  if ((fit->prediction && !engine_initialize(fit->engine, fit->prediction, error)) ||
+      !model_file_write(&description, fit->engine, fit->model_path, error))
+    return false;
+  // Any metrics there are those of the model that was just replaced.
+  g_unlink(fit->metrics_path);
+  return true;
+}
+
+bool fit_train(Fit *fit, GError **error) {
+  const Settings *settings = fit->experiment->settings;
+  fit->engine = open_engine(settings, &fit->progress, error);
+  if (!fit->engine || !experiment_load(fit->experiment, error) || !claim_folder(fit, error))
+    return false;
+  introduce(fit);
+  Display display = {.progress = &fit->progress};
+  return train(fit->engine, fit->plan, settings->seed, show_step, &display, error) && save(fit, error);
+}

@@ -1,0 +1,62 @@
+#include "runtime/data/writer.h"
+#include "runtime/files/json.h"
+#include "runtime/files/output.h"
+#include "tools/generators/generators.h"
+#include "tools/nsmc/commands.h"
+#include "tools/nsmc/experiment.h"
+
+#include <math.h>
+#include <string.h>
+
+// A number, or else a word.
+static json_t *parse_item(const char *text) {
+  char *end;
+  double number = g_ascii_strtod(text, &end);
+  return end > text && !*end && isfinite(number) ? json_real(number) : json_string(text);
+}
+
+static json_t *parse_value(const char *text) {
+  if (!strchr(text, ','))
+    return parse_item(text);
+  g_auto(GStrv) items = g_strsplit(text, ",", -1);
+  json_t *list = json_array();
+  for (char **item = items; *item; item++)
+    json_array_append_new(list, parse_item(*item));
+  return list;
+}
+
+static json_t *gather_arguments(const Settings *settings) {
+  json_t *named = json_pack("{s:i}", "seed", settings->seed);
+  for (char **define = settings->defines; define && *define; define++) {
+    g_auto(GStrv) sides = g_strsplit(*define, "=", 2);
+    json_object_set_new(named, sides[0], parse_value(sides[1]));
+  }
+  return named;
+}
+
+static bool run_command(const Command *command, char **arguments, GError **error) {
+  g_auto(Settings) settings = {0};
+  if (!settings_parse(&settings, command, NULL, arguments, error))
+    return false;
+  if (!settings.output)
+    return fail_usage(error, "-o is missing");
+  if (!output_check(settings.output, NULL, 0, error))
+    return false;
+
+  g_autoptr(JsonValue) name = json_pack("[s]", settings.operand), named = gather_arguments(&settings);
+  Request request = {.function = "generate", .positional = name, .named = named, .place = "nsmc"};
+  Generation generation = {.request = &request,
+                           .extent = DATA_VALUES,
+                           .threads = host_threads(&settings),
+                           .shares = &DEFAULT_SHARES};
+  g_autoptr(Dataset) dataset = generate(&generation, error);
+  return dataset && dataset_write(dataset, settings.output, error);
+}
+
+const Command GENERATE_COMMAND = {
+    .name = "data generate",
+    .usage = "burgers|noise [-D NAME=VALUE...] -o OUT.h5",
+    .summary = "Write a generated data set as HDF5",
+    .takes = TAKES_DEFINES | TAKES_THREADS | TAKES_SEED | TAKES_OUTPUT,
+    .run = run_command,
+};

@@ -1,0 +1,78 @@
+// nsmc never calls setlocale: text passes through as UTF-8 bytes, and numbers always have a decimal point.
+#include "tools/nsmc/commands.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { STATUS_USER_ERROR = 1, STATUS_USAGE = 2 };
+
+static const Command *const COMMANDS[] = {&RUN_COMMAND,     &TRAIN_COMMAND, &EVAL_COMMAND,
+                                          &PREDICT_COMMAND, &CHECK_COMMAND, &DUMP_COMMAND,
+                                          &CALL_COMMAND,    &BENCH_COMMAND, &GENERATE_COMMAND};
+
+static void print_help(FILE *stream) {
+  fputs("nsmc compiles, trains and runs neural surrogates of PDEs.\n\n"
+        "Usage: nsmc COMMAND [OPTION...]\n\n",
+        stream);
+  for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
+    fprintf(stream, "  %-14s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+  fputs("\n`nsmc COMMAND --help` lists a command's options, and `nsmc --version` prints the version.\n",
+        stream);
+}
+
+// How many of the arguments spell the command's name; 0 if they do not.
+static int match_name(const Command *command, char **arguments) {
+  g_auto(GStrv) words = g_strsplit(command->name, " ", -1);
+  int count = 0;
+  for (; words[count]; count++)
+    if (g_strcmp0(words[count], arguments[count]) != 0)
+      return 0;
+  return count;
+}
+
+static bool is_help(const char *word) {
+  return word && g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, word);
+}
+
+static bool dispatch(char **arguments, const Command **chosen, GError **error) {
+  for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
+    int words = match_name(COMMANDS[i], arguments);
+    if (words) {
+      *chosen = COMMANDS[i];
+      return COMMANDS[i]->run(COMMANDS[i], arguments + words - 1, error);
+    }
+  }
+  bool group = strcmp(arguments[0], "data") == 0 && arguments[1];
+  if (is_help(arguments[group]))
+    print_help(stdout);
+  else if (strcmp(arguments[0], "--version") == 0)
+    puts("nsmc " NSM_VERSION);
+  else
+    return fail_usage(error, "there is no command `%s%s`", group ? "data " : "", arguments[group]);
+  return true;
+}
+
+static int report(const GError *error, const Command *command) {
+  const char *prefix = g_error_matches(error, NSM_ERROR, NSM_ERROR_SOURCE) ? "" : "nsmc: error: ";
+  fprintf(stderr, "%s%s%s", prefix, error->message, g_str_has_suffix(error->message, "\n") ? "" : "\n");
+  if (error->domain != G_OPTION_ERROR)
+    return STATUS_USER_ERROR;
+  fprintf(stderr, "Try `nsmc %s%s--help`.\n", command ? command->name : "", command ? " " : "");
+  return STATUS_USAGE;
+}
+
+static bool flush_results(GError **error) {
+  return (fflush(stdout) == 0 && !ferror(stdout)) ||
+         fail_with(error, "cannot write to standard output: %s", g_strerror(errno));
+}
+
+int main(int argument_count, char **arguments) {
+  if (argument_count < 2) {
+    print_help(stderr);
+    return STATUS_USAGE;
+  }
+  g_autoptr(GError) error = NULL;
+  const Command *command = NULL;
+  return dispatch(arguments + 1, &command, &error) && flush_results(&error) ? 0 : report(error, command);
+}

@@ -1,0 +1,32 @@
+// What a command says on standard error while it works: on a terminal a bar that redraws itself, and
+// elsewhere a plain line now and then.
+#pragma once
+
+#include "tools/nsmc/settings.h"
+
+// Ready when zeroed.
+typedef struct {
+  bool active, drawn;
+  double start, last_shown; // seconds
+  int64_t first_done;
+} Progress;
+
+// Whether progress_show is due. The first call after a finished task begins the next.
+bool progress_due(Progress *progress, int64_t done, int64_t total);
+
+// `note` follows the count. The task is finished when all is done.
+void progress_show(Progress *progress, const char *label, int64_t done, int64_t total, const char *note);
+
+// Ends the line of an unfinished bar, so that an error begins on its own.
+void progress_clear(Progress *progress);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Progress, progress_clear)
+
+// For Rollout.on_progress, with a Progress as its context.
+void progress_of_rollout(void *progress, int64_t done, int64_t total);
+
+// An engine that shows the compilation of kernels, and whose clock has the settings' seed.
+Engine *open_engine(const Settings *settings, Progress *progress, GError **error);
+
+void warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+double seconds_now(void);

@@ -1,0 +1,19 @@
+// Results as they appear on standard output.
+#pragma once
+
+#include "runtime/training/metrics.h"
+
+// Numbers for people, returned by value to go straight into printf.
+typedef struct {
+  char text[32];
+} Figure;
+
+Figure with_commas(int64_t count);  // "1,127,233"
+Figure with_prefix(int64_t amount); // "1.13 M", for a unit to follow
+
+// Indented, with a final newline. The caller frees it.
+GString *format_json(const json_t *value);
+void print_json(const json_t *value);
+
+// A table of the model beside persistence.
+void print_metrics(const Metrics *metrics);

@@ -1,0 +1,184 @@
+#include "tools/nsmc/settings.h"
+
+#include "runtime/files/output.h"
+
+#include <string.h>
+
+#define DEVICES "auto|cpu|cuda"
+#define PRECISIONS "f32|tf32|bf16"
+#define SWITCHES "inlining|merging|partitioning"
+enum { MAX_THREADS = 4096 };
+
+bool fail_usage(GError **error, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  g_propagate_error(error, g_error_new_valist(G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, format, arguments));
+  va_end(arguments);
+  return false;
+}
+
+bool parse_choice(const char *option, const char *word, const char *choices, int *choice, GError **error) {
+  if (!word)
+    return true;
+  g_auto(GStrv) words = g_strsplit(choices, "|", -1);
+  for (int i = 0; words[i]; i++)
+    if (strcmp(words[i], word) == 0) {
+      *choice = i;
+      return true;
+    }
+  return fail_usage(error, "%s takes %s, not \"%s\"", option, choices, word);
+}
+
+// ---- Callbacks, whose context is the settings
+
+static gboolean parse_device(const char *option, const char *word, void *context, GError **error) {
+  int device = DEVICE_AUTO;
+  bool known = parse_choice(option, word, DEVICES, &device, error);
+  ((Settings *)context)->engine.device = device;
+  return known;
+}
+
+static gboolean parse_precision(const char *option, const char *word, G_GNUC_UNUSED void *context,
+                                GError **error) {
+  int precision = 0;
+  return parse_choice(option, word, PRECISIONS, &precision, error) &&
+         (precision == 0 || fail_with(error, "this version computes in f32 only, not in %s", word));
+}
+
+static gboolean parse_switches(const char *option, const char *list, void *context, GError **error) {
+  g_auto(GStrv) words = g_strsplit(list, ",", -1);
+  for (char **word = words; *word; word++) {
+    int bit = 0;
+    if (!parse_choice(option, *word, SWITCHES, &bit, error))
+      return false;
+    ((Settings *)context)->engine.switched_off |= 1 << bit;
+  }
+  return true;
+}
+
+static gboolean parse_no_fuse(G_GNUC_UNUSED const char *option, G_GNUC_UNUSED const char *nothing,
+                              void *context, G_GNUC_UNUSED GError **error) {
+  ((Settings *)context)->engine.switched_off |= SWITCH_OFF_FUSION;
+  return true;
+}
+
+// ---- Parsing
+
+// All text is G_OPTION_ARG_FILENAME, the one kind that GLib does not convert from the locale's encoding.
+static void add_shared_options(GOptionGroup *group, SharedOptions takes, Settings *settings) {
+  const GOptionArg text = G_OPTION_ARG_FILENAME, callback = G_OPTION_ARG_CALLBACK;
+  // clang-format off
+  const struct {
+    SharedOptions kind;
+    GOptionEntry entry;
+  } options[] = {
+    {TAKES_OUTPUT, {"output", 'o', 0, text, &settings->output, "Where the result goes", "PATH"}},
+    {TAKES_FORCE, {"force", 0, 0, G_OPTION_ARG_NONE, &settings->force,
+                   "Replace the results of an earlier run", NULL}},
+    {TAKES_JSON, {"json", 0, 0, G_OPTION_ARG_NONE, &settings->json, "Print the result as JSON", NULL}},
+    {TAKES_DEFINES, {"define", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &settings->defines,
+                     "Set a constant to a number, a word or a list: 1,2,4", "NAME=VALUE"}},
+    {TAKES_TENSORS, {"tensors", 0, 0, text, &settings->tensors,
+                     "A safetensors file with the entry point's input.*", "FILE"}},
+    {TAKES_DATA, {"data", 0, 0, text, &settings->data, "An HDF5 file of trajectories", "FILE"}},
+    {TAKES_DATA, {"fields", 0, 0, text, &settings->fields, "Its data sets that hold the fields", "U,V"}},
+    {TAKES_DATA, {"axes", 0, 0, text, &settings->axes, "Their order of n, t, x, y, z and c", "n,t,x"}},
+    {TAKES_DATA, {"time", 0, 0, text, &settings->time, "Its data set of times, or none", "T"}},
+    {TAKES_DATA, {"coordinates", 0, 0, text, &settings->coordinates,
+                  "Its data sets of coordinates, or none", "X,Y"}},
+    {TAKES_DEVICE, {"device", 0, G_OPTION_FLAG_FILENAME, callback, parse_device, "Default: auto", DEVICES}},
+    {TAKES_DEVICE, {"precision", 0, G_OPTION_FLAG_FILENAME, callback, parse_precision,
+                    "The only one in this version", "f32"}},
+    {TAKES_THREADS, {"threads", 0, 0, G_OPTION_ARG_INT, &settings->engine.threads,
+                     "Default: all that this process may use", "N"}},
+    {TAKES_SEED, {"seed", 0, 0, G_OPTION_ARG_INT, &settings->seed, "Default: 0", "N"}},
+    {TAKES_SWITCHES, {"no-fuse", 0, G_OPTION_FLAG_NO_ARG, callback, parse_no_fuse,
+                      "Switch all fusion off", NULL}},
+    {TAKES_SWITCHES, {"switch-off", 0, G_OPTION_FLAG_FILENAME, callback, parse_switches,
+                      "Switch off some of inlining,merging,partitioning", "LIST"}},
+  };
+  // clang-format on
+  for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
+    if (takes & options[i].kind)
+      g_option_group_add_entries(group, (GOptionEntry[]){options[i].entry, {0}});
+}
+
+static bool check_values(const Settings *settings, GError **error) {
+  if (settings->seed < 0 || settings->seed >= CLOCK_LIMIT)
+    return fail_usage(error, "--seed must be from 0 to %d", CLOCK_LIMIT - 1);
+  if (settings->engine.threads < 0 || settings->engine.threads > MAX_THREADS)
+    return fail_usage(error, "--threads must be from 1 to %d, or 0 for all", MAX_THREADS);
+  if (settings->output && !*settings->output)
+    return fail_usage(error, "-o must not be empty");
+  for (char **define = settings->defines; define && *define; define++)
+    if (**define == '=' || !strchr(*define, '=') || !g_utf8_validate(*define, -1, NULL))
+      return fail_usage(error, "-D takes NAME=VALUE in UTF-8, not \"%s\"", *define);
+  const char *names[] = {settings->fields, settings->time, settings->coordinates};
+  for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+    if (names[i] && !g_utf8_validate(names[i], -1, NULL))
+      return fail_usage(error, "the names of data sets must be UTF-8");
+  return true;
+}
+
+bool settings_parse(Settings *settings, const Command *command, const GOptionEntry *own, char **arguments,
+                    GError **error) {
+  g_autofree char *program = g_strconcat("nsmc ", command->name, NULL);
+  g_set_prgname(program);
+  g_autoptr(GOptionContext) context = g_option_context_new(command->usage);
+  g_option_context_set_summary(context, command->summary);
+  GOptionGroup *group = g_option_group_new(command->name, "", "", settings, NULL);
+  g_option_context_set_main_group(context, group);
+
+  g_auto(GStrv) operands = NULL;
+  const GOptionEntry rest[] = {{G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &operands, "", NULL},
+                               {0}};
+  g_option_group_add_entries(group, rest);
+  if (own)
+    g_option_group_add_entries(group, own);
+  add_shared_options(group, command->takes, settings);
+
+  g_auto(GStrv) words = g_strdupv(arguments);
+  if (!g_option_context_parse_strv(context, &words, error))
+    return false;
+  if (!operands || g_strv_length(operands) != 1)
+    return fail_usage(error, "usage: %s %s", program, command->usage);
+  settings->operand = g_strdup(operands[0]);
+  return check_values(settings, error);
+}
+
+void settings_clear(Settings *settings) {
+  char *texts[] = {settings->operand, settings->output, settings->data, settings->tensors,
+                   settings->fields,  settings->axes,   settings->time, settings->coordinates};
+  for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+    g_free(texts[i]);
+  g_strfreev(settings->defines);
+}
+
+// ---- Uses
+
+static void override_name(char **name, const char *given) {
+  if (!given)
+    return;
+  g_free(*name);
+  *name = strcmp(given, "none") == 0 ? NULL : g_strdup(given);
+}
+
+static void override_names(GStrv *names, const char *given) {
+  if (!given)
+    return;
+  g_strfreev(*names);
+  *names = g_strsplit(strcmp(given, "none") == 0 ? "" : given, ",", -1);
+}
+
+void settings_override_layout(const Settings *settings, Layout *layout) {
+  override_names(&layout->fields, settings->fields);
+  override_name(&layout->axes, settings->axes);
+  override_name(&layout->time, settings->time);
+  override_names(&layout->coordinates, settings->coordinates);
+}
+
+bool settings_check_output(const Settings *settings, const char *path, const char *other_input,
+                           GError **error) {
+  const char *inputs[] = {settings->operand, settings->data, settings->tensors, other_input};
+  return output_check(path, inputs, G_N_ELEMENTS(inputs), error);
+}

@@ -1,0 +1,60 @@
+// The command line: the options that commands share, and the parser of each command's own.
+#pragma once
+
+#include "runtime/data/layout.h"
+#include "runtime/engine.h"
+
+typedef enum {
+  TAKES_DEFINES = 1 << 0, // -D
+  TAKES_DATA = 1 << 1,    // --data, and the options that describe its layout
+  TAKES_DEVICE = 1 << 2,  // --device, --precision
+  TAKES_THREADS = 1 << 3,
+  TAKES_SEED = 1 << 4,
+  TAKES_OUTPUT = 1 << 5,   // -o
+  TAKES_TENSORS = 1 << 6,  // --tensors
+  TAKES_SWITCHES = 1 << 7, // --no-fuse, --switch-off
+  TAKES_JSON = 1 << 8,
+  TAKES_FORCE = 1 << 9,
+  TAKES_ENGINE = TAKES_DEVICE | TAKES_THREADS | TAKES_SEED,
+} SharedOptions;
+
+// Paths and names are kept as the bytes that were typed. Whatever was not given is zero.
+typedef struct {
+  char *operand;
+  char *output, *data, *tensors;
+  GStrv defines;
+  char *fields, *axes, *time, *coordinates;
+  EngineOptions engine;
+  int seed;
+  gboolean json, force;
+} Settings;
+
+void settings_clear(Settings *settings);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Settings, settings_clear)
+
+typedef struct Command Command;
+struct Command {
+  const char *name;
+  const char *usage; // what follows the name
+  const char *summary;
+  SharedOptions takes;
+  // `arguments` begins with the last word of the command's name.
+  bool (*run)(const Command *command, char **arguments, GError **error);
+};
+
+// `own` is the command's further options, or NULL. With --help it prints and exits.
+bool settings_parse(Settings *settings, const Command *command, const GOptionEntry *own, char **arguments,
+                    GError **error);
+
+// As fail_with, for a wrong command line.
+bool fail_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Sets `choice` to the place of `word` among the `|`-separated choices; leaves it alone if `word` is NULL.
+bool parse_choice(const char *option, const char *word, const char *choices, int *choice, GError **error);
+
+// Puts --fields, --axes, --time and --coordinates in place of the layout's own.
+void settings_override_layout(const Settings *settings, Layout *layout);
+
+// Checks that a file can be written, and is none of the inputs or `other_input`, which may be NULL.
+bool settings_check_output(const Settings *settings, const char *path, const char *other_input,
+                           GError **error);

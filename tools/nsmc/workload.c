@@ -1,0 +1,92 @@
+#include "tools/nsmc/workload.h"
+
+#include "tools/generators/generators.h"
+
+static bool prepare_training(Workload *workload, Experiment *experiment, GError **error) {
+  TrainingPlan *plan = plan_create(experiment->module, experiment->dataset, experiment->shares, error);
+  workload->plan = plan;
+  if (!plan || !experiment_load(experiment, error) ||
+      !write_data_variables(workload->engine, plan->dataset, plan->split.training, plan->duration, error))
+    return false;
+  workload->trainer = trainer_create(workload->engine, &plan->stages[0], experiment->settings->seed, error);
+  if (!workload->trainer)
+    return false;
+  workload->graph = plan->stages[0].step;
+  workload->executable = trainer_executable(workload->trainer);
+  return true;
+}
+
+static bool describe_data(Engine *engine, Experiment *experiment, GError **error) {
+  const Dataset *dataset = experiment->dataset;
+  if (!dataset)
+    return true;
+  DataPart whole = dataset_whole(dataset);
+  return experiment_load(experiment, error) &&
+         write_data_variables(engine, dataset, whole, longest_lead_time(dataset, whole, 0), error);
+}
+
+// Standard-normal values, unless --tensors has the input.
+static void add_input(TensorSet *inputs, const Variable *variable, const TensorSet *given, GRand *random) {
+  const HostTensor *source = given ? tensors_find(given, variable->name) : NULL;
+  float *values = tensors_add(inputs, variable->name, variable->shape);
+  for (int64_t i = 0, count = shape_count(variable->shape); i < count; i++)
+    values[i] = source ? source->values[i] : (float)draw_normal(random);
+}
+
+static void allocate_tensors(Workload *workload, const Experiment *experiment) {
+  workload->inputs = tensors_create();
+  workload->outputs = tensors_create();
+  g_autoptr(GRand) random = g_rand_new_with_seed(experiment->settings->seed);
+  for (int i = 0; i < workload->graph->variables.count; i++) {
+    const Variable *variable = &workload->graph->variables.items[i];
+    if (variable->role == ROLE_INPUT)
+      add_input(workload->inputs, variable, experiment->tensors, random);
+    else if (variable->role == ROLE_OUTPUT)
+      tensors_add(workload->outputs, variable->name, variable->shape);
+  }
+}
+
+static bool prepare_inference(Workload *workload, Experiment *experiment, int64_t batch, GError **error) {
+  workload->own_graph = experiment_graph(experiment, experiment_main_graph(experiment), batch, error);
+  workload->graph = workload->own_graph;
+  if (!workload->graph || !describe_data(workload->engine, experiment, error) ||
+      !engine_initialize(workload->engine, workload->graph, error))
+    return false;
+  allocate_tensors(workload, experiment);
+  workload->own_executable = executable_create(workload->engine, workload->graph, error);
+  workload->executable = workload->own_executable;
+  return workload->executable;
+}
+
+Workload *workload_create(Experiment *experiment, Engine *engine, int64_t batch, GError **error) {
+  g_autoptr(Workload) workload = g_new(Workload, 1);
+  *workload = (Workload){.engine = engine};
+  bool ready = experiment_main_graph(experiment) == GRAPH_TRAIN
+                   ? prepare_training(workload, experiment, error)
+                   : prepare_inference(workload, experiment, batch, error);
+  return ready ? g_steal_pointer(&workload) : NULL;
+}
+
+void workload_destroy(Workload *workload) {
+  g_clear_pointer(&workload->trainer, trainer_destroy);
+  g_clear_pointer(&workload->plan, plan_destroy);
+  g_clear_pointer(&workload->own_executable, executable_destroy);
+  g_clear_pointer(&workload->own_graph, graph_destroy);
+  g_clear_pointer(&workload->inputs, tensors_destroy);
+  g_clear_pointer(&workload->outputs, tensors_destroy);
+  g_free(workload);
+}
+
+bool workload_step(Workload *workload, GError **error) {
+  if (workload->trainer)
+    return trainer_step(workload->trainer, &(float){0}, error);
+  if (!tensors_send(workload->inputs, INPUT_PREFIX, workload->engine, error) ||
+      !executable_run(workload->executable, error))
+    return false;
+  for (int i = 0; i < workload->outputs->tensors.count; i++) {
+    const HostTensor *output = &workload->outputs->tensors.items[i];
+    if (!engine_read(workload->engine, output->name, output->values, error))
+      return false;
+  }
+  return true;
+}
