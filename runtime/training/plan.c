@@ -29,7 +29,8 @@ static bool plan_stage(TrainingPlan *plan, Module *module, int number, GError **
   return true;
 }
 
-TrainingPlan *plan_create(Module *module, const Dataset *dataset, SplitShares shares, GError **error) {
+TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, SplitShares shares,
+                                   GError **error) {
   int count = module_stage_count(module);
   assert(count > 0);
   g_autoptr(TrainingPlan) plan = g_new(TrainingPlan, 1);
@@ -42,7 +43,7 @@ TrainingPlan *plan_create(Module *module, const Dataset *dataset, SplitShares sh
   return g_steal_pointer(&plan);
 }
 
-void plan_destroy(TrainingPlan *plan) {
+void training_plan_destroy(TrainingPlan *plan) {
   for (int i = 0; i < plan->stage_count; i++) {
     g_clear_pointer(&plan->stages[i].step, graph_destroy);
     g_free(plan->stages[i].name);
@@ -51,7 +52,7 @@ void plan_destroy(TrainingPlan *plan) {
   g_free(plan);
 }
 
-bool plan_check_testable(const TrainingPlan *plan, GError **error) {
+bool training_plan_check_testable(const TrainingPlan *plan, GError **error) {
   if (plan->split.test.trajectories == 0)
     return fail_with(error, "`split` leaves no test data; give it a share, or use `nsmc train`");
   if (plan->split.by_time && !plan->horizon)

@@ -23,12 +23,13 @@ typedef struct {
 } TrainingPlan;
 
 // The module must have a stage. The data set must outlive the plan; its header is enough.
-TrainingPlan *plan_create(Module *module, const Dataset *dataset, SplitShares shares, GError **error);
-void plan_destroy(TrainingPlan *plan);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrainingPlan, plan_destroy)
+TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, SplitShares shares,
+                                   GError **error);
+void training_plan_destroy(TrainingPlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrainingPlan, training_plan_destroy)
 
 // Fails if the plan leaves nothing to evaluate on, or no way to.
-bool plan_check_testable(const TrainingPlan *plan, GError **error);
+bool training_plan_check_testable(const TrainingPlan *plan, GError **error);
 
 // Gives the engine DATA_MEAN, DATA_STD, DATA_GRID and DATA_DURATION.
 bool write_data_variables(Engine *engine, const Dataset *dataset, DataPart training, double duration,

@@ -59,7 +59,7 @@ static void assert_golden(const char *name, BurgersProblem problem, double toler
   g_autofree char *path = reference_path(name);
   g_auto(Hdf5Id) file = hdf5_open(path, NULL);
   g_autofree float *frames = g_new(float, (problem.frames + 1) * problem.points);
-  double times[GOLDEN_FRAMES], fields[GOLDEN_FRAMES * MOST_POINTS];
+  double times[GOLDEN_FRAMES] = {0}, fields[GOLDEN_FRAMES * MOST_POINTS] = {0};
   assert_true(H5LTread_dataset_float(file, "u0", frames) >= 0 &&
               H5LTread_dataset_double(file, "t", times) >= 0 &&
               H5LTread_dataset_double(file, "u", fields) >= 0);

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-int host_threads(const Settings *settings) {
+int generator_threads(const Settings *settings) {
   EngineOptions options = {.device = DEVICE_CPU, .threads = settings->engine.threads};
   return engine_compile_options(&options).target.workers;
 }
@@ -16,7 +16,7 @@ int host_threads(const Settings *settings) {
 static Dataset *generate_declared(Experiment *experiment, DataExtent extent, GError **error) {
   Generation generation = {.request = module_data(experiment->module),
                            .extent = extent,
-                           .threads = host_threads(experiment->settings),
+                           .threads = generator_threads(experiment->settings),
                            .shares = &experiment->shares};
   return generate(&generation, error);
 }

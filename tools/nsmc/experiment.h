@@ -40,5 +40,5 @@ Graph *experiment_entry(const Experiment *experiment, EntryMode mode, GError **e
 
 int64_t count_parameters(const Graph *graph);
 
-// The threads that work on the host may use, whatever the device.
-int host_threads(const Settings *settings);
+// Generators run on the host, whatever the device.
+int generator_threads(const Settings *settings);

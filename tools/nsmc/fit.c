@@ -14,7 +14,7 @@ Fit *fit_prepare(const Settings *settings, GError **error) {
   Experiment *experiment = fit->experiment = experiment_open(settings, error);
   if (!experiment || !experiment_require(experiment, GRAPH_TRAIN, error))
     return NULL;
-  fit->plan = plan_create(experiment->module, experiment->dataset, experiment->shares, error);
+  fit->plan = training_plan_create(experiment->module, experiment->dataset, experiment->shares, error);
   if (!fit->plan)
     return NULL;
   fit->test = (Rollout){.part = fit->plan->split.test,
@@ -32,7 +32,7 @@ void fit_destroy(Fit *fit) {
   progress_clear(&fit->progress);
   g_clear_pointer(&fit->engine, engine_destroy);
   g_clear_pointer(&fit->prediction, graph_destroy);
-  g_clear_pointer(&fit->plan, plan_destroy);
+  g_clear_pointer(&fit->plan, training_plan_destroy);
   g_clear_pointer(&fit->experiment, experiment_destroy);
   g_free(fit->model_path);
   g_free(fit->metrics_path);
@@ -84,18 +84,18 @@ static bool claim_folder(Fit *fit, GError **error) {
 void warn_of_zero_trajectories(const Dataset *dataset) {
   int64_t first, count = count_zero_trajectories(dataset, &first);
   if (count)
-    warn("%s: %" PRId64 " of the trajectories, first of them number %" PRId64
-         ", are zero everywhere, as if never "
-         "written; relative errors leave them out",
-         dataset->name, count, first);
+    warn_user("%s: %" PRId64 " of the trajectories, first of them number %" PRId64
+              ", are zero everywhere, as if never "
+              "written; relative errors leave them out",
+              dataset->name, count, first);
 }
 
 static void warn_of_constant_channels(const Dataset *dataset, DataPart training) {
   g_autofree ChannelStatistics *statistics = measure_channels(dataset, training);
   for (int64_t channel = 0; channel < dataset->facts.channels; channel++)
     if (statistics[channel].constant)
-      warn("%s: channel %" PRId64 " has zero variance in the training data; its deviation is taken as 1",
-           dataset->name, channel);
+      warn_user("%s: channel %" PRId64 " has zero variance in the training data; its deviation is taken as 1",
+                dataset->name, channel);
 }
 
 static void introduce(const Fit *fit) {

@@ -52,11 +52,12 @@ static bool has_points(const Dataset *data, const HostTensor *trained) {
 
 static void warn_of_novelty(const ModelFile *model, const Dataset *data) {
   if (!has_points(data, tensors_find(model->tensors, DATA_GRID)))
-    warn("%s: the coordinates differ from those that the model was trained on", data->name);
+    warn_user("%s: the coordinates differ from those that the model was trained on", data->name);
   double trained = tensors_find(model->tensors, DATA_DURATION)->values[0];
   double longest = longest_lead_time(data, dataset_whole(data), model->description.horizon);
   if (longest > trained * (1 + TOLERANCE))
-    warn("%s: lead times reach %g, but the model was trained only up to %g", data->name, longest, trained);
+    warn_user("%s: lead times reach %g, but the model was trained only up to %g", data->name, longest,
+              trained);
 }
 
 static Graph *build_prediction(const ModelFile *model, const Rollout *rollout, GError **error) {

@@ -47,7 +47,7 @@ static bool run_command(const Command *command, char **arguments, GError **error
   Request request = {.function = "generate", .positional = name, .named = named, .place = "nsmc"};
   Generation generation = {.request = &request,
                            .extent = DATA_VALUES,
-                           .threads = host_threads(&settings),
+                           .threads = generator_threads(&settings),
                            .shares = &DEFAULT_SHARES};
   g_autoptr(Dataset) dataset = generate(&generation, error);
   return dataset && dataset_write(dataset, settings.output, error);

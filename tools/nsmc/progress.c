@@ -96,7 +96,7 @@ Engine *open_engine(const Settings *settings, Progress *progress, GError **error
                                                                                   : NULL;
 }
 
-void warn(const char *format, ...) {
+void warn_user(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   g_autofree char *message = g_strdup_vprintf(format, arguments);

@@ -27,6 +27,6 @@ void progress_of_rollout(void *progress, int64_t done, int64_t total);
 // An engine that shows the compilation of kernels, and whose clock has the settings' seed.
 Engine *open_engine(const Settings *settings, Progress *progress, GError **error);
 
-void warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void warn_user(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 double seconds_now(void);

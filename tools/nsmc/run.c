@@ -26,7 +26,7 @@ static bool run_command(const Command *command, char **arguments, GError **error
     return false;
   g_autoptr(Fit) fit = fit_prepare(&settings, error);
   if (!fit || !experiment_require(fit->experiment, GRAPH_PREDICT, error) ||
-      !plan_check_testable(fit->plan, error) || !fit_train(fit, error))
+      !training_plan_check_testable(fit->plan, error) || !fit_train(fit, error))
     return false;
   fprintf(stderr, "wrote %s\n", fit->model_path);
 

@@ -3,7 +3,8 @@
 #include "tools/generators/generators.h"
 
 static bool prepare_training(Workload *workload, Experiment *experiment, GError **error) {
-  TrainingPlan *plan = plan_create(experiment->module, experiment->dataset, experiment->shares, error);
+  TrainingPlan *plan =
+      training_plan_create(experiment->module, experiment->dataset, experiment->shares, error);
   workload->plan = plan;
   if (!plan || !experiment_load(experiment, error) ||
       !write_data_variables(workload->engine, plan->dataset, plan->split.training, plan->duration, error))
@@ -69,7 +70,7 @@ Workload *workload_create(Experiment *experiment, Engine *engine, int64_t batch,
 
 void workload_destroy(Workload *workload) {
   g_clear_pointer(&workload->trainer, trainer_destroy);
-  g_clear_pointer(&workload->plan, plan_destroy);
+  g_clear_pointer(&workload->plan, training_plan_destroy);
   g_clear_pointer(&workload->own_executable, executable_destroy);
   g_clear_pointer(&workload->own_graph, graph_destroy);
   g_clear_pointer(&workload->inputs, tensors_destroy);
