@@ -24,6 +24,11 @@ void arena_destroy(Arena *arena) {
   g_free(arena);
 }
 
+void arena_empty(Arena *arena) {
+  g_ptr_array_set_size(arena->chunks, 0);
+  arena->left = 0;
+}
+
 static void *add_chunk(Arena *arena, size_t count, size_t size) {
   void *chunk = g_malloc0_n(count, size);
   g_ptr_array_add(arena->chunks, chunk);

@@ -10,6 +10,9 @@ Arena *arena_create(void);
 void arena_destroy(Arena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arena, arena_destroy)
 
+// Frees everything in the arena, which stays usable.
+void arena_empty(Arena *arena);
+
 // Zeroed and aligned for any type; never NULL.
 void *arena_allocate(Arena *arena, size_t count, size_t size);
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);

@@ -1,0 +1,71 @@
+#include "compiler/compile.h"
+
+#include "compiler/ir/error.h"
+#include "compiler/lower/lower.h"
+#include "compiler/print/dump.h"
+#include "compiler/print/source.h"
+#include "compiler/schedule/passes.h"
+#include "compiler/simplify/simplify.h"
+
+static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *options, Arena *arena) {
+  Schedule *schedule = build_stages(simplified, options, arena);
+  schedule_verify(schedule);
+  partition_batch(schedule, options->switched_off);
+  split_reductions(schedule);
+  schedule_verify(schedule);
+  if (!(options->switched_off & SWITCH_OFF_MERGING))
+    merge_stages(schedule);
+  update_in_place(schedule);
+  schedule_verify(schedule);
+  order_by_level(schedule);
+  plan_memory(schedule);
+  schedule_verify(schedule);
+  return schedule;
+}
+
+Program *compile(const Graph *graph, const CompileOptions *options) {
+  g_autoptr(Arena) arena = arena_create();
+  g_autoptr(Graph) simplified = simplify(graph);
+  return lower_schedule(schedule_graph(simplified, options, arena));
+}
+
+Graph *compile_initializer(const Graph *graph) {
+  return graph_of_initial_values(graph);
+}
+
+static void dump_kernels(GString *out, const Schedule *schedule) {
+  g_autoptr(Arena) scratch = arena_create();
+  for (int s = 0; s < schedule->stages.count; s++) {
+    g_string_append_printf(out, "stage %d  # ", s);
+    print_origin(out, schedule->stages.items[s].origin);
+    KernelIr kernel = lower_stage(schedule, &schedule->stages.items[s], scratch);
+    dump_kernel(g_string_append_c(out, '\n'), &kernel);
+    arena_empty(scratch);
+  }
+}
+
+bool compile_dump(const Graph *graph, const CompileOptions *options, DumpStage stage, DumpFormat format,
+                  GString *out, GError **error) {
+  if (stage == DUMP_MEMORY && format == FORMAT_DOT)
+    return fail_with(error, "the memory plan can be dumped as text or json");
+  if (stage >= DUMP_KERNELS && format != FORMAT_TEXT)
+    return fail_with(error, "kernels and their source can be dumped only as text");
+  g_autoptr(Graph) simplified = simplify(graph);
+  if (stage <= DUMP_SIMPLIFIED) {
+    dump_graph(out, stage == DUMP_GRAPH ? graph : simplified, format);
+    return true;
+  }
+  g_autoptr(Arena) arena = arena_create();
+  Schedule *schedule = schedule_graph(simplified, options, arena);
+  if (stage == DUMP_SCHEDULE) {
+    dump_schedule(out, schedule, format);
+  } else if (stage == DUMP_MEMORY) {
+    dump_memory(out, schedule, format);
+  } else if (stage == DUMP_KERNELS) {
+    dump_kernels(out, schedule);
+  } else {
+    g_autoptr(Program) program = lower_schedule(schedule);
+    print_program(out, program);
+  }
+  return true;
+}

@@ -1,0 +1,198 @@
+#include "compiler/lower/emitter.h"
+
+#include <string.h>
+
+Value emit(Emitter *emitter, Instruction instruction) {
+  return VECTOR_PUSH(emitter->arena, emitter->kernel.instructions, instruction);
+}
+
+Value emit_apply(Emitter *emitter, ScalarOp op, Value a, Value b) {
+  return emit(emitter, (Instruction){OPCODE_APPLY, 2, {a, b}, .op = op});
+}
+
+// ---- Loops
+
+Value emit_loop(Emitter *emitter, int counter, int64_t begin, int64_t end) {
+  return emit(emitter, (Instruction){OPCODE_LOOP, .loop = {counter, begin, end}});
+}
+
+static void forget_from(Emitter *emitter, Value first) {
+  for (ExprId id = 0; id < emitter->stage->exprs.count; id++)
+    for (int replica = 0; replica < MAX_REPLICAS; replica++)
+      if (emitter->values[id][replica] >= first)
+        emitter->values[id][replica] = NO_VALUE;
+}
+
+void emit_end(Emitter *emitter, Value loop) {
+  emit(emitter, (Instruction){.opcode = OPCODE_END});
+  forget_from(emitter, loop);
+}
+
+void emit_loops(Emitter *emitter, const int *order, int count, EmitBody *body) {
+  if (count == 0) {
+    body(emitter);
+    return;
+  }
+  int loop = order[0];
+  emit_invariants(emitter);
+  for (int i = 0; i < emitter->blocks[loop].count; i++) {
+    Run run = emitter->blocks[loop].runs[i];
+    bool counted = run.end - run.first > 1,
+         looped = counted || kernel_is_task_counter(&emitter->kernel, loop);
+    Value start = looped ? emit_loop(emitter, loop, run.first, run.end) : emitter->kernel.instructions.count;
+    emitter->position[loop] = (Affine){.offset = run.start + (counted ? 0 : run.first * run.stride)};
+    emitter->position[loop].step[loop] = counted ? run.stride : 0;
+    emitter->size[loop] = run.size;
+    emitter->open |= mask_of(loop);
+    emit_loops(emitter, order + 1, count - 1, body);
+    emitter->open &= ~mask_of(loop);
+    if (looped)
+      emit_end(emitter, start);
+    else
+      forget_from(emitter, start);
+  }
+}
+
+int emit_replicas(const Emitter *emitter) {
+  int loop = emitter->mapping.vector_loop;
+  if (loop == NO_LOOP || !mask_has(emitter->open, loop))
+    return 1;
+  return (int)divide_up(emitter->size[loop], emitter->schedule->target.lanes);
+}
+
+int emit_lanes(const Emitter *emitter, int replica) {
+  int loop = emitter->mapping.vector_loop, lanes = emitter->schedule->target.lanes;
+  if (loop == NO_LOOP || !mask_has(emitter->open, loop))
+    return 1;
+  return (int)MIN(emitter->size[loop] - (int64_t)replica * lanes, lanes);
+}
+
+// ---- Addresses
+
+static int argument_for(Emitter *emitter, Argument binding) {
+  for (int i = 0; i < emitter->kernel.arguments.count; i++)
+    if (memcmp(&emitter->kernel.arguments.items[i].binding, &binding, sizeof binding) == 0)
+      return i;
+  return VECTOR_PUSH(emitter->arena, emitter->kernel.arguments, (KernelArgument){binding, false});
+}
+
+static Argument binding_of(const Schedule *schedule, const Access *access, int64_t worker_stride) {
+  if (access->region == NO_REGION)
+    return (Argument){ARGUMENT_INTEGER, NO_VARIABLE, access->address.offset, access->part_stride, 0};
+  const Buffer *buffer = region_buffer(schedule, access->region);
+  if (buffer->per_worker)
+    return (Argument){ARGUMENT_ARENA, NO_VARIABLE, buffer->offset, 0, buffer->worker_stride};
+  return (Argument){buffer->variable == NO_VARIABLE ? ARGUMENT_ARENA : ARGUMENT_VARIABLE, buffer->variable,
+                    buffer->offset, access->part_stride, worker_stride};
+}
+
+static Address address_with(Emitter *emitter, const Access *access, int replica, int64_t worker_stride) {
+  int vector_loop = emitter->mapping.vector_loop;
+  Address address = {.argument = argument_for(emitter, binding_of(emitter->schedule, access, worker_stride)),
+                     .offset = {.offset = access->region == NO_REGION ? 0 : access->address.offset},
+                     .lane_stride = vector_loop == NO_LOOP ? 0 : access->address.step[vector_loop],
+                     .lanes = emit_lanes(emitter, replica),
+                     .row_count = access->row_count,
+                     .row_stride = access->row_stride};
+  for (int loop = 0; loop < emitter->stage->loops.count; loop++)
+    address.offset = affine_add(address.offset, access->address.step[loop], &emitter->position[loop]);
+  address.offset.offset += address.lane_stride * replica * emitter->schedule->target.lanes;
+  return address;
+}
+
+Address emit_address(Emitter *emitter, const Access *access, int replica) {
+  return address_with(emitter, access, replica, 0);
+}
+
+// ---- Values
+
+static bool varies_by_lane(const Emitter *emitter, ExprId id) {
+  int loop = emitter->mapping.vector_loop;
+  return loop != NO_LOOP && mask_has(emitter->dependences[id].loops, loop);
+}
+
+static Instruction instruction_for(Emitter *emitter, const Expr *expr, int replica) {
+  static const Opcode addressed[] = {
+      [EXPR_LOAD] = OPCODE_LOAD, [EXPR_INDEX] = OPCODE_RAMP, [EXPR_RANDOM] = OPCODE_RANDOM};
+  switch (expr->kind) {
+  case EXPR_CONSTANT:
+    return (Instruction){OPCODE_CONSTANT, .constant = expr->constant};
+  case EXPR_APPLY:
+    return (Instruction){OPCODE_APPLY, .op = expr->op};
+  case EXPR_LOAD:
+  case EXPR_INDEX:
+  case EXPR_RANDOM:
+    return (Instruction){addressed[expr->kind], .address = emit_address(emitter, &expr->access, replica)};
+  case EXPR_REDUCE: // its pass has set its value
+    break;
+  }
+  g_assert_not_reached();
+}
+
+Value emit_value(Emitter *emitter, ExprId id, int replica) {
+  bool varies = varies_by_lane(emitter, id);
+  Value *value = &emitter->values[id][varies ? replica : 0];
+  if (*value != NO_VALUE)
+    return *value;
+  const Expr *expr = &emitter->stage->exprs.items[id];
+  Instruction instruction = instruction_for(emitter, expr, varies ? replica : 0);
+  // A value that does not vary must fill every lane, whatever the current block uses.
+  if (!varies)
+    instruction.address.lanes = emitter->schedule->target.lanes;
+  instruction.operand_count = expr->operand_count;
+  for (int i = 0; i < expr->operand_count; i++)
+    instruction.operands[i] = emit_value(emitter, expr->operands[i], replica);
+  return *value = emit(emitter, instruction);
+}
+
+void emit_invariants(Emitter *emitter) {
+  const Stage *stage = emitter->stage;
+  for (ExprId id = 0; id < stage->exprs.count; id++) {
+    Dependence dependence = emitter->dependences[id];
+    // A tile product does its own loading.
+    bool is_factor = stage->tiled && id < stage_factors(stage).sum;
+    if (!is_factor && !(dependence.loops & ~emitter->open) && dependence.pass <= emitter->finished_passes)
+      for (int replica = 0; replica < emit_replicas(emitter); replica++)
+        emit_value(emitter, id, replica);
+  }
+}
+
+// ---- Stores
+
+static void emit_store(Emitter *emitter, const Store *store, int replica) {
+  Address address = address_with(emitter, &store->access, replica, store->worker_stride);
+  address.lanes = address.lane_stride ? address.lanes : 1;
+  emitter->kernel.arguments.items[address.argument].written = true;
+  Instruction write = {OPCODE_STORE, 1, {emit_value(emitter, store->value, replica)}, .address = address};
+  if (store->mode == STORE_PARTIAL) {
+    Instruction total = write;
+    total.opcode = OPCODE_CONTINUE;
+    total.flag = argument_for(emitter, (Argument){ARGUMENT_CONTINUES, .variable = NO_VARIABLE});
+    write.operands[0] = emit(emitter, total);
+  } else if (store->mode == STORE_SCATTER) {
+    Value row = emit_value(emitter, store->row, replica);
+    Value old = emit(emitter, (Instruction){OPCODE_LOAD, 1, {row}, .address = address});
+    write.operands[0] = emit_apply(emitter, SCALAR_ADD, old, write.operands[0]);
+    write.operands[write.operand_count++] = row;
+  }
+  emit(emitter, write);
+}
+
+static bool is_due(const Emitter *emitter, const Store *store, int pass, int replica) {
+  int vector_loop = emitter->mapping.vector_loop;
+  if (stage_stores_inside(emitter->stage, store))
+    return pass == emitter->dependences[store->value].pass;
+  bool folded = vector_loop != NO_LOOP && mask_has(emitter->stage->loops.reduced, vector_loop);
+  return pass == AFTER_ALL_PASSES && (replica == 0 || !folded);
+}
+
+void emit_stores(Emitter *emitter, int pass, int replica) {
+  const Stage *stage = emitter->stage;
+  // Every load comes before the first store, which may overwrite a variable in place.
+  for (int i = 0; i < stage->stores.count; i++)
+    if (is_due(emitter, &stage->stores.items[i], pass, replica))
+      emit_value(emitter, stage->stores.items[i].value, replica);
+  for (int i = 0; i < stage->stores.count; i++)
+    if (is_due(emitter, &stage->stores.items[i], pass, replica))
+      emit_store(emitter, &stage->stores.items[i], replica);
+}

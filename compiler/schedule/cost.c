@@ -1,0 +1,184 @@
+#include "compiler/schedule/cost.h"
+
+#include <math.h>
+
+enum {
+  MULTIPLY_ADD_LATENCY = 4,
+  MAX_TILE_ROWS = 16,
+  FOLD_CYCLES = 6, // combining the lanes of a vector
+  LAUNCH_CYCLES = 40,
+  LIGHT_BODY = 24, // instructions that are worth copying to save a short loop
+};
+
+static double tile_step_cycles(int64_t rows, int64_t vectors) {
+  double multiplies = (double)(rows * vectors) / 2, loads = (double)(rows + vectors) / 2;
+  // Loads are never quite free, and the column loads come from further away than the row loads.
+  return fmax(fmax(multiplies, loads), MULTIPLY_ADD_LATENCY) + 0.05 * (double)(rows + 2 * vectors);
+}
+
+Tile choose_tile(int64_t rows, int64_t columns, const Target *target) {
+  int64_t all_vectors = divide_up(columns, target->lanes);
+  Tile best = {.cycles = INFINITY};
+  for (int vectors = 1; vectors <= MIN(all_vectors, MAX_REPLICAS); vectors++) {
+    // Beside the sums, registers hold one row element and the column vectors, unless there is only one row.
+    int most_rows = MAX(MIN((target->registers - 1 - vectors) / vectors, MAX_TILE_ROWS), 1);
+    int64_t row_blocks = divide_up(rows, most_rows), height = divide_up(rows, row_blocks);
+    int64_t short_blocks = row_blocks * height - rows, spare = all_vectors % vectors;
+    double cycles = 0;
+    for (int64_t h = height - 1; h <= height; h++) {
+      int64_t blocks = h == height ? row_blocks - short_blocks : short_blocks, whole = all_vectors / vectors;
+      // A narrow last block is more code, and rules out packing the columns in panels.
+      double last = spare ? 1.25 * tile_step_cycles(h, spare) : 0;
+      cycles += (double)blocks * ((double)whole * tile_step_cycles(h, vectors) + last);
+    }
+    if (cycles < best.cycles)
+      best = (Tile){(int)height, vectors, cycles};
+  }
+  return best;
+}
+
+typedef struct {
+  const Stage *stage;
+  const Target *target;
+  const Dependence *dependences;
+  const Mask *passes; // in which each expression is computed inside the reduced loops
+  int body, sums;     // instructions and reductions
+} Survey;
+
+static Mask *passes_needing(const Stage *stage, const Dependence *dependences) {
+  Mask *passes = g_new0(Mask, stage->exprs.count);
+  for (int i = 0; i < stage->stores.count; i++) {
+    const Store *store = &stage->stores.items[i];
+    if (stage_stores_inside(stage, store))
+      passes[store->value] |= mask_of(dependences[store->value].pass);
+  }
+  for (ExprId id = stage->exprs.count - 1; id >= 0; id--) {
+    const Expr *expr = &stage->exprs.items[id];
+    if (expr->kind == EXPR_REDUCE)
+      passes[id] = mask_of(dependences[id].pass - 1);
+    for (int i = 0; i < expr->operand_count; i++)
+      passes[expr->operands[i]] |= passes[id];
+  }
+  return passes;
+}
+
+static double vector_trips(const Survey *survey, Mask loops, int vector_loop) {
+  const Loops *all = &survey->stage->loops;
+  if (vector_loop == NO_LOOP || !mask_has(loops, vector_loop))
+    return (double)loops_trips(all, loops);
+  return (double)(loops_trips(all, loops & ~mask_of(vector_loop)) *
+                  divide_up(all->extent[vector_loop], survey->target->lanes));
+}
+
+static double access_cycles(const Survey *survey, const Access *access, int vector_loop) {
+  int64_t stride = vector_loop == NO_LOOP ? 0 : access->address.step[vector_loop];
+  if (stride == 0 || stride == 1)
+    return stride ? 1 : 0.5;
+  return (double)MIN(survey->stage->loops.extent[vector_loop], survey->target->lanes);
+}
+
+static double expr_cycles(const Survey *survey, const Expr *expr, int vector_loop) {
+  switch (expr->kind) {
+  case EXPR_CONSTANT:
+    return 0;
+  case EXPR_LOAD:
+    return access_cycles(survey, &expr->access, vector_loop);
+  case EXPR_RANDOM:
+    return 12;
+  case EXPR_APPLY:
+    return SCALAR_INFO[expr->op].cost / 2.0;
+  case EXPR_INDEX:
+  case EXPR_REDUCE:
+    return 1;
+  }
+  g_assert_not_reached();
+}
+
+// Of everything but the product of a tiled stage.
+static double loop_cycles(const Survey *survey, int vector_loop, int replicas) {
+  const Stage *stage = survey->stage;
+  Mask all = loops_all(&stage->loops), reduced = stage->loops.reduced & all;
+  double inner = vector_trips(survey, all, vector_loop),
+         outer = vector_trips(survey, all & ~reduced, vector_loop);
+  bool folds = vector_loop != NO_LOOP && mask_has(reduced, vector_loop);
+  bool in_registers = folds && reduced == mask_of(vector_loop) && inner <= outer * replicas;
+
+  double cycles = LAUNCH_CYCLES;
+  for (ExprId id = 0; id < stage->exprs.count; id++) {
+    const Expr *expr = &stage->exprs.items[id];
+    double each = expr_cycles(survey, expr, vector_loop);
+    if (expr->kind == EXPR_REDUCE)
+      cycles += stage->tiled ? outer : inner * each + (folds ? outer * FOLD_CYCLES : 0);
+    else if (!(survey->dependences[id].loops & reduced))
+      cycles += survey->dependences[id].loops ? outer * each : each;
+    else if (!stage->tiled)
+      cycles += inner * each * (in_registers ? 1 : __builtin_popcount(survey->passes[id]));
+  }
+  for (int i = 0; i < stage->stores.count; i++) {
+    const Store *store = &stage->stores.items[i];
+    cycles += (stage_stores_inside(stage, store) ? inner : outer) *
+              (1 + access_cycles(survey, &store->access, vector_loop));
+  }
+  return cycles;
+}
+
+static int choose_replicas(const Survey *survey, int vector_loop) {
+  int64_t vectors = divide_up(survey->stage->loops.extent[vector_loop], survey->target->lanes);
+  // Independent sums hide the latency of adding.
+  int worthwhile = survey->sums ? CLAMP(8 / survey->sums, 1, 4) : 1;
+  bool whole = vectors <= (survey->sums || survey->body <= LIGHT_BODY ? 4 : 2);
+  return whole ? (int)vectors : survey->body > LIGHT_BODY ? MIN(worthwhile, 2) : worthwhile;
+}
+
+static Mapping map_loops(const Survey *survey) {
+  const Stage *stage = survey->stage;
+  Mask candidates = loops_all(&stage->loops);
+  // Two lanes of a scatter must not meet in one row.
+  if (stage->stores.count && stage->stores.items[0].mode == STORE_SCATTER)
+    candidates &= ~stage->loops.reduced;
+  Mapping best = {NO_LOOP, 1, NO_LOOP, 1, candidates ? INFINITY : loop_cycles(survey, NO_LOOP, 1)};
+  for (int loop = stage->loops.count - 1; loop >= 0; loop--) {
+    if (!mask_has(candidates, loop))
+      continue;
+    int replicas = choose_replicas(survey, loop);
+    double cycles = loop_cycles(survey, loop, replicas);
+    if (cycles < best.cycles)
+      best = (Mapping){loop, replicas, NO_LOOP, 1, cycles};
+  }
+  return best;
+}
+
+static Mapping map_tiles(const Survey *survey) {
+  const Loops *loops = &survey->stage->loops;
+  Factors factors = stage_factors(survey->stage);
+  Mask parallel = loops_all(loops) & ~loops->reduced;
+  Mask rows = parallel & ~affine_loops(&factors.column->address, loops);
+  Mask columns = parallel & ~affine_loops(&factors.row->address, loops);
+  Mapping best = {.cycles = INFINITY};
+  for (int column = 0; column < loops->count; column++) {
+    if (!mask_has(columns, column) || factors.column->address.step[column] != 1)
+      continue;
+    for (int row = loops->count - 1; row >= NO_LOOP; row--) {
+      if (row != NO_LOOP && !mask_has(rows, row))
+        continue;
+      Tile tile = choose_tile(row == NO_LOOP ? 1 : loops->extent[row], loops->extent[column], survey->target);
+      Mask others = loops_all(loops) & ~mask_of(column) & ~(row == NO_LOOP ? 0 : mask_of(row));
+      double cycles = tile.cycles * (double)loops_trips(loops, others) + loop_cycles(survey, column, 1);
+      if (cycles < best.cycles)
+        best = (Mapping){column, tile.vectors, row, tile.rows, cycles};
+    }
+  }
+  return best;
+}
+
+Mapping choose_mapping(const Stage *stage, const Target *target) {
+  g_autofree Dependence *dependences = stage_dependences(stage);
+  g_autofree Mask *passes = passes_needing(stage, dependences);
+  Survey survey = {stage, target, dependences, passes, 0, 0};
+  for (ExprId id = 0; id < stage->exprs.count; id++) {
+    const Expr *expr = &stage->exprs.items[id];
+    survey.body += expr->kind == EXPR_APPLY ? SCALAR_INFO[expr->op].cost : 1;
+    survey.sums += expr->kind == EXPR_REDUCE;
+  }
+  return stage->tiled ? map_tiles(&survey) : map_loops(&survey);
+}

@@ -1,0 +1,66 @@
+#include "compiler/schedule/layout.h"
+
+#include "compiler/schedule/samples.h"
+
+AxisOrder row_major_order(void) {
+  AxisOrder order;
+  for (int axis = 0; axis < MAX_RANK; axis++)
+    order.axis[axis] = axis;
+  return order;
+}
+
+// The shortest step of `access` along the loops of one axis; 0 if it does not move with them.
+static int64_t stride_along(const Access *access, Mask axis_loops) {
+  int64_t stride = 0;
+  for (int loop = 0; loop < MAX_LOOPS; loop++) {
+    int64_t step = mask_has(axis_loops, loop) ? ABS(access->address.step[loop]) : 0;
+    if (step && (!stride || step < stride))
+      stride = step;
+  }
+  return stride;
+}
+
+// A tile's columns are contiguous; outside them come the column operand's other axes, then the row operand's
+// in its own order.
+static int64_t rank_in_product(const Stage *stage, Mask axis_loops) {
+  Factors factors = stage_factors(stage);
+  int64_t row_stride = stride_along(factors.row, axis_loops);
+  return row_stride ? 2 + row_stride : stride_along(factors.column, axis_loops) == 1 ? 1 : 2;
+}
+
+static void move_to_front(AxisOrder *order, int axis) {
+  int at = 0;
+  while (order->axis[at] != axis)
+    at++;
+  for (; at > 0; at--)
+    order->axis[at] = order->axis[at - 1];
+  order->axis[0] = axis;
+}
+
+AxisOrder choose_order(const Schedule *schedule, const Stage *stage, Shape shape, const Affine *index) {
+  const Access *main_load = stage_main_load(stage);
+  int sample_loop = sample_loop_of_loads(schedule, stage), sample_axis = -1;
+  // Axes of size 1 keep their places; the others are sorted into the rest.
+  int places[MAX_RANK], axes[MAX_RANK], count = 0;
+  int64_t ranks[MAX_RANK];
+  bool guided = main_load != NULL;
+  for (int axis = 0; axis < shape.rank && main_load; axis++) {
+    Mask loops = affine_loops(&index[axis], &stage->loops);
+    if (!loops)
+      continue;
+    ranks[axis] = stage->tiled ? rank_in_product(stage, loops) : stride_along(main_load, loops);
+    guided &= ranks[axis] != 0;
+    sample_axis = sample_loop != NO_LOOP && mask_has(loops, sample_loop) ? axis : sample_axis;
+    int at = count;
+    for (; at > 0 && ranks[axes[at - 1]] < ranks[axis]; at--)
+      axes[at] = axes[at - 1];
+    axes[at] = axis;
+    places[count++] = axis;
+  }
+  AxisOrder order = row_major_order();
+  for (int i = 0; guided && i < count; i++)
+    order.axis[places[i]] = axes[i];
+  if (sample_axis >= 0)
+    move_to_front(&order, sample_axis);
+  return order;
+}

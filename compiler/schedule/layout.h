@@ -1,0 +1,18 @@
+// The order of a stored value's axes in memory. The graph has only logical axes; each value takes the order
+// in which its stage is cheapest, and its readers follow.
+#pragma once
+
+#include "compiler/ir/stage.h"
+
+typedef struct {
+  int axis[MAX_RANK]; // outermost first
+} AxisOrder;
+
+AxisOrder row_major_order(void);
+
+// For the result of a stage that has no store yet. `index` is the result's index in the stage's loops.
+AxisOrder choose_order(const Schedule *schedule, const Stage *stage, Shape shape, const Affine *index);
+
+// Decides whether a stage that sums the product of two loads is tiled, and along which loop. Where the column
+// operand is better read in another order, adds a stage that packs it. May split a loop, in `index` too.
+void plan_product(Schedule *schedule, Arena *arena, Stage *stage, Shape shape, Affine *index);

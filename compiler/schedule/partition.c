@@ -1,0 +1,143 @@
+// Lets each worker carry a few samples through every stage that treats samples apart, forward and backward,
+// before it starts on the next few. Activations then stay in its caches, need memory for those samples
+// alone, and workers meet only where samples do. A sum over the batch, such as a weight's gradient, is kept
+// for each worker and combined afterwards.
+//
+// Phase 0 is the setup, odd phases are global, and the even ones between them are partitioned.
+#include "compiler/schedule/cost.h"
+#include "compiler/schedule/partials.h"
+#include "compiler/schedule/passes.h"
+#include "compiler/schedule/samples.h"
+
+// Each part reads all the weights, and adds to all their gradients, from the shared cache.
+static const double SHARED_FLOATS_PER_CYCLE = 4;
+static const double TOLERATED_OVERHEAD = 0.03;
+// Below this share of busy workers, cutting each kernel into tasks does better.
+static const double LEAST_BALANCE = 0.85;
+
+enum { SETUP_PHASE, FIRST_GLOBAL_PHASE };
+
+static bool is_partitioned(int phase) {
+  return phase != SETUP_PHASE && phase % 2 == 0;
+}
+
+static double shared_floats(const Stage *stage, int sample_loop) {
+  double floats = 0;
+  for (int i = 0; i < stage_access_count(stage); i++) {
+    const Access *access = stage_access(stage, i);
+    if (access->region != NO_REGION && access->address.step[sample_loop] == 0)
+      floats += (double)loops_trips(&stage->loops, affine_loops(&access->address, &stage->loops));
+  }
+  return floats;
+}
+
+// The most parts that keep the workers evenly busy and their overhead small; 1 if there is no such number.
+static int64_t choose_parts(const Schedule *schedule, const int *sample_loops) {
+  double work = 0, overhead = 0;
+  for (int i = 0; i < schedule->stages.count; i++) {
+    const Stage *stage = &schedule->stages.items[i];
+    if (sample_loops[i] != NO_LOOP) {
+      work += choose_mapping(stage, &schedule->target).cycles;
+      overhead += shared_floats(stage, sample_loops[i]) / SHARED_FLOATS_PER_CYCLE + 200;
+    }
+  }
+  if (g_getenv("NSM_PARTS"))
+    return atoi(g_getenv("NSM_PARTS"));
+  int64_t workers = schedule->target.workers, best = 1;
+  for (int64_t parts = 2; parts <= schedule->batch; parts++) {
+    double balance = (double)parts / (double)(divide_up(parts, workers) * workers);
+    bool cheap = (double)parts * overhead <= TOLERATED_OVERHEAD * work || parts <= workers;
+    if (schedule->batch % parts == 0 && balance >= LEAST_BALANCE && cheap)
+      best = parts;
+  }
+  return best;
+}
+
+// ready[region] is the first phase that may read it.
+static int earliest_phase(const Schedule *schedule, const Stage *stage, const int *ready, bool partitioned) {
+  RegionId written = stage->stores.items[0].access.region;
+  if (!region_buffer(schedule, written)->varying)
+    return SETUP_PHASE;
+  // The margins of a join go with its pieces, so that one worker can own the whole buffer.
+  int phase = MAX(FIRST_GLOBAL_PHASE, ready[written]);
+  for (int i = 0; i < stage->exprs.count; i++)
+    if (stage_reads(stage, i) != NO_REGION)
+      phase = MAX(phase, ready[stage_reads(stage, i)]);
+  return phase + (is_partitioned(phase) != partitioned);
+}
+
+static void cut_into_parts(Stage *stage, int loop, int64_t parts) {
+  stage->loops.extent[loop] /= parts;
+  for (int i = 0; i < stage_access_count(stage); i++) {
+    Access *access = stage_access(stage, i);
+    access->part_stride = access->address.step[loop] * stage->loops.extent[loop];
+  }
+}
+
+// A sum over one sample of a value with no other reduced loop is that value.
+static void drop_empty_reduction(Stage *stage) {
+  Store *store = &stage->stores.items[0];
+  if (stage->loops.reduced || stage->exprs.items[store->value].kind != EXPR_REDUCE)
+    return;
+  store->value = stage->exprs.items[store->value].operands[0];
+  stage->tiled = false;
+  stage_prune(stage);
+}
+
+static void add_stage(Schedule *schedule, Stage stage, int *ready) {
+  RegionId region = stage.stores.items[0].access.region;
+  for (; region != NO_REGION; region = region_parent(schedule, region))
+    ready[region] = MAX(ready[region], stage.phase);
+  VECTOR_PUSH(schedule->arena, schedule->stages, stage);
+}
+
+static void add_batch_sum(Schedule *schedule, Stage stage, int64_t parts, int *ready) {
+  int64_t share;
+  Stage combine = combine_partials(schedule, &stage, MIN(parts, schedule->target.workers), &share);
+  stage.stores.items[0].mode = STORE_PARTIAL;
+  stage.stores.items[0].worker_stride = share;
+  drop_empty_reduction(&stage);
+  VECTOR_PUSH(schedule->arena, schedule->stages, stage);
+  combine.phase++;
+  stage_normalize(&combine);
+  add_stage(schedule, combine, ready);
+}
+
+static void assign_phases(Schedule *schedule, const int *sample_loops, int64_t parts) {
+  g_autofree int *ready = g_new0(int, schedule->regions.count);
+  const Stage *stages = schedule->stages.items;
+  int count = schedule->stages.count;
+  schedule->stages.items = NULL;
+  schedule->stages.count = schedule->stages.capacity = 0;
+  for (int i = 0; i < count; i++) {
+    Stage stage = stages[i];
+    int loop = parts > 1 ? sample_loops[i] : NO_LOOP;
+    bool sums_batch = loop != NO_LOOP && mask_has(stage.loops.reduced, loop);
+    stage.phase = earliest_phase(schedule, &stage, ready, loop != NO_LOOP);
+    if (loop != NO_LOOP)
+      cut_into_parts(&stage, loop, parts);
+    stage_normalize(&stage);
+    if (sums_batch)
+      add_batch_sum(schedule, stage, parts, ready);
+    else
+      add_stage(schedule, stage, ready);
+  }
+}
+
+void partition_batch(Schedule *schedule, SwitchOff switched_off) {
+  g_autofree int *sample_loops = g_new(int, schedule->stages.count);
+  for (int i = 0; i < schedule->stages.count; i++)
+    sample_loops[i] = sample_loop_of_stage(schedule, &schedule->stages.items[i]);
+  bool allowed = schedule->target.dialect == DIALECT_C && !(switched_off & SWITCH_OFF_PARTITIONING);
+  int64_t parts = allowed ? choose_parts(schedule, sample_loops) : 1;
+  assign_phases(schedule, sample_loops, parts);
+  schedule_sort(schedule);
+
+  // The last phase is global, for the copies that update_in_place may add.
+  int last = schedule->stages.count ? schedule->stages.items[schedule->stages.count - 1].phase : 0;
+  for (int phase = 0; phase <= (last | 1); phase++) {
+    bool cut = is_partitioned(phase);
+    SchedulePhase entry = {cut ? PHASE_PARTITIONED : PHASE_CONCURRENT, phase == SETUP_PHASE, cut ? parts : 1};
+    VECTOR_PUSH(schedule->arena, schedule->phases, entry);
+  }
+}

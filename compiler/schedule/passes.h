@@ -1,0 +1,29 @@
+// The passes that turn a simplified graph into a schedule, in the order in which compile.c runs them.
+#pragma once
+
+#include "compiler/compile.h"
+#include "compiler/ir/stage.h"
+
+// One stage for each value that is stored; all else is computed inside its readers. Chooses layouts.
+Schedule *build_stages(const Graph *graph, const CompileOptions *options, Arena *arena);
+
+// Sorts the stages into phases: setup, then global and partitioned ones in turn. Normalizes their loops.
+void partition_batch(Schedule *schedule, SwitchOff switched_off);
+
+// Cuts up the reductions that are too long to be accurate, or have too few results to keep workers busy.
+void split_reductions(Schedule *schedule);
+
+// Joins stages that walk the same loops, and drops the stores that no one then reads.
+void merge_stages(Schedule *schedule);
+
+// Lets new values overwrite their variables, directly where that is safe and by a final copy elsewhere.
+void update_in_place(Schedule *schedule);
+
+// Cuts each global phase into phases of independent stages.
+void order_by_level(Schedule *schedule);
+
+// Gives every temporary its place in the arena.
+void plan_memory(Schedule *schedule);
+
+// Asserts what every pass must keep: accesses in bounds, and nothing read before it is written.
+void schedule_verify(const Schedule *schedule);

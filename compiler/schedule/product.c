@@ -1,0 +1,125 @@
+// Chooses which operand of a product runs along the vectors, and packs it as the tiles will read it.
+#include "compiler/schedule/cost.h"
+#include "compiler/schedule/layout.h"
+#include "compiler/schedule/samples.h"
+
+// With fewer rows than this, the product reads its columns too seldom to repay putting them in panels.
+enum { ROWS_TO_REPAY_PANELS = 24 };
+
+typedef struct {
+  int side; // of the column operand in the multiplication
+  int loop;
+  int64_t rows;
+  Tile tile;
+  double cycles;
+} Choice;
+
+static const Access *factor(const Stage *stage, int side) {
+  Factors factors = stage_factors(stage);
+  return side ? factors.column : factors.row;
+}
+
+static Choice price(const Schedule *schedule, const Stage *stage, int side, int loop, bool is_last_axis) {
+  const Loops *loops = &stage->loops;
+  const Access *columns = factor(stage, side);
+  Mask own = affine_loops(&columns->address, loops), parallel = loops_all(loops) & ~loops->reduced;
+  Choice choice = {.side = side, .loop = loop, .rows = loops_trips(loops, parallel & ~own)};
+  choice.tile = choose_tile(choice.rows, loops->extent[loop], &schedule->target);
+  choice.cycles = choice.tile.cycles * (double)loops_trips(loops, (own | loops->reduced) & ~mask_of(loop));
+  // Transposing costs about a cycle an element: here, or later in a reader that wants the logical order.
+  if (columns->address.step[loop] != 1 && region_buffer(schedule, columns->region)->varying)
+    choice.cycles += (double)loops_trips(loops, own);
+  if (!is_last_axis)
+    choice.cycles += (double)loops_trips(loops, parallel);
+  return choice;
+}
+
+static Choice choose_columns(const Schedule *schedule, const Stage *stage, Shape shape, const Affine *index) {
+  Choice best = {.loop = NO_LOOP, .cycles = choose_mapping(stage, &schedule->target).cycles};
+  // The batch stays outermost, so that it can be partitioned.
+  int sample_loop = sample_loop_of_loads(schedule, stage);
+  bool is_last_axis = true;
+  for (int axis = shape.rank - 1; axis >= 0; axis--) {
+    for (int loop = 0; loop < stage->loops.count; loop++) {
+      if (index[axis].step[loop] != 1 || stage->loops.extent[loop] == 1 || loop == sample_loop)
+        continue;
+      for (int side = 1; side >= 0; side--) {
+        if (!factor(stage, side)->address.step[loop] || factor(stage, !side)->address.step[loop])
+          continue;
+        Choice choice = price(schedule, stage, side, loop, is_last_axis);
+        best = choice.cycles < best.cycles ? choice : best;
+      }
+    }
+    is_last_axis &= shape.size[axis] == 1;
+  }
+  return best;
+}
+
+// Gives the loops of `which` the next strides, in the order of their steps in `guide`.
+static void lay_out(Affine *address, int64_t *size, const Loops *loops, Mask which, const Access *guide) {
+  while (which) {
+    int next = NO_LOOP;
+    for (int loop = loops->count - 1; loop >= 0; loop--)
+      if (mask_has(which, loop) &&
+          (next == NO_LOOP || ABS(guide->address.step[loop]) < ABS(guide->address.step[next])))
+        next = loop;
+    address->step[next] = *size;
+    *size *= loops->extent[next];
+    which &= ~mask_of(next);
+  }
+}
+
+static Access pack(Schedule *schedule, const Stage *stage, Choice choice, int column_loop) {
+  const Access *source = factor(stage, choice.side);
+  Buffer from = *region_buffer(schedule, source->region);
+  Mask own = affine_loops(&source->address, &stage->loops), rest = own & ~mask_of(column_loop);
+  Mask summed = from.sample_stride ? 0 : rest & stage->loops.reduced;
+
+  Access packed = {0};
+  int64_t size = 1;
+  lay_out(&packed.address, &size, &stage->loops, mask_of(column_loop), source);
+  lay_out(&packed.address, &size, &stage->loops, summed, factor(stage, !choice.side));
+  lay_out(&packed.address, &size, &stage->loops, rest & ~summed, source);
+  packed.region = schedule_add_buffer(schedule, size, from.varying);
+
+  Stage copy = {.loops = {.count = stage->loops.count}, .origin = stage->origin};
+  for (int loop = 0; loop < stage->loops.count; loop++)
+    copy.loops.extent[loop] = mask_has(own, loop) ? stage->loops.extent[loop] : 1;
+  stage_store(schedule->arena, &copy, packed, stage_load(schedule->arena, &copy, *source));
+  mark_samples(schedule, &copy);
+  VECTOR_PUSH(schedule->arena, schedule->stages, copy);
+  return packed;
+}
+
+// A panel is the columns of one tile for the whole sum, contiguous, so that the tile streams through it.
+static bool wants_panels(const Schedule *schedule, const Stage *stage, Choice choice, int64_t width) {
+  const Access *columns = factor(stage, choice.side);
+  const Buffer *buffer = region_buffer(schedule, columns->region);
+  int64_t extent = stage->loops.extent[choice.loop];
+  bool repaid =
+      choice.rows >= ROWS_TO_REPAY_PANELS || !buffer->varying || columns->address.step[choice.loop] != 1;
+  return repaid && !buffer->sample_stride && extent > width && extent % width == 0 &&
+         stage->loops.count < MAX_LOOPS;
+}
+
+void plan_product(Schedule *schedule, Arena *arena, Stage *stage, Shape shape, Affine *index) {
+  Choice choice = choose_columns(schedule, stage, shape, index);
+  if (choice.loop == NO_LOOP)
+    return;
+  int column_loop = choice.loop;
+  Split panels = {choice.loop, (int64_t)choice.tile.vectors * schedule->target.lanes};
+  bool in_panels = wants_panels(schedule, stage, choice, panels.inner);
+  if (in_panels) {
+    column_loop = stage_split(stage, panels);
+    for (int axis = 0; axis < shape.rank; axis++)
+      affine_split(&index[axis], panels, column_loop);
+  }
+  Access rows = *factor(stage, !choice.side), columns = *factor(stage, choice.side);
+  if (in_panels || columns.address.step[column_loop] != 1)
+    columns = pack(schedule, stage, choice, column_loop);
+
+  stage->exprs.count = 0;
+  ExprId row = stage_load(arena, stage, rows), column = stage_load(arena, stage, columns);
+  stage_reduce(arena, stage, COMBINE_SUM, stage_binary(arena, stage, SCALAR_MUL, row, column));
+  stage->tiled = true;
+}

@@ -1,0 +1,16 @@
+// Which values of a graph go to memory. All others are computed again inside each stage that reads them.
+#pragma once
+
+#include "compiler/compile.h"
+
+typedef struct {
+  int readers; // live nodes and assignments, looking through views
+  bool stored;
+  bool varying; // depends on an input, or on a variable that the graph assigns
+  // The join in whose buffer it is stored, as that operand; NO_NODE if it has a buffer of its own.
+  NodeId home;
+  int home_operand;
+} Storage;
+
+// One for each node; a dead node has no readers.
+Storage *plan_storage(const Graph *graph, SwitchOff switched_off, Arena *arena);
