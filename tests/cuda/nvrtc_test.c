@@ -1,4 +1,5 @@
 // Generated CUDA under the real NVRTC, which needs no GPU.
+#include "runtime/device/cuda/cuda_device.h"
 #include "runtime/device/cuda/nvrtc.h"
 #include "tests/devices/programs.h"
 #include "tests/support/test.h"
@@ -25,7 +26,7 @@ static void the_prelude_compiles(void **state) {
   assert_compiles_cleanly(
       *state,
       arena_printf(arena, "%sextern \"C\" __global__ void all(float *RESTRICT out, const float *p) {\n%s}\n",
-                   prelude_for(arena, DIALECT_CUDA, 32), WHOLE_VOCABULARY));
+                   print_prelude(arena, &CUDA_TARGET), WHOLE_VOCABULARY));
 }
 
 static void a_failure_carries_the_log(void **state) {

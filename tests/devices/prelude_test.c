@@ -360,8 +360,9 @@ static void random_numbers_follow_their_definition(void **state) {
 
 static void assert_compiles(const char *compiler, const char *processor, int lanes) {
   g_autoptr(Arena) arena = arena_create();
-  const char *source = arena_printf(arena, "%svoid all(float *out, const float *p) {\n%s}\n",
-                                    prelude_for(arena, DIALECT_C, lanes), WHOLE_VOCABULARY);
+  const char *source =
+      arena_printf(arena, "%svoid all(float *out, const float *p) {\n%s}\n",
+                   print_prelude(arena, &(Target){.dialect = DIALECT_C, .lanes = lanes}), WHOLE_VOCABULARY);
   g_autofree char *path = NULL;
   close(g_file_open_tmp("prelude-XXXXXX.c", &path, NULL));
   assert_true(g_file_set_contents(path, source, -1, NULL));

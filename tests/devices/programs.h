@@ -1,20 +1,12 @@
 // Programs put together by hand, so that the devices are tested apart from the compiler.
 #pragma once
 
-#include "compiler/ir/embedded.h"
-#include "compiler/ir/program.h"
-
-static inline const char *prelude_for(Arena *arena, Dialect dialect, int lanes) {
-  return arena_printf(arena, "#define LANES %d\n%s%s", lanes,
-                      embedded_text(EMBEDDED_PRELUDES, dialect == DIALECT_C ? "cpu.h" : "cuda.h"),
-                      embedded_text(EMBEDDED_PRELUDES, "math.h"));
-}
+#include "compiler/print/source.h"
 
 // It lives in the arena.
 static inline Program *empty_program(Arena *arena, Target target) {
   Program *program = ARENA_NEW(arena, Program, 1);
-  *program = (Program){
-      .arena = arena, .target = target, .prelude = prelude_for(arena, target.dialect, target.lanes)};
+  *program = (Program){.arena = arena, .target = target, .prelude = print_prelude(arena, &target)};
   return program;
 }
 

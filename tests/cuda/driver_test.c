@@ -1,0 +1,55 @@
+// The driver's interface, as far as it can be checked without a GPU.
+#include "runtime/device/cuda/driver.h"
+#include "runtime/engine.h"
+#include "tests/support/test.h"
+
+#define STUB_DRIVER "/usr/local/cuda/lib64/stubs/libcuda.so"
+
+#if __has_include("/usr/local/cuda/include/cuda.h")
+#include "/usr/local/cuda/include/cuda.h"
+
+#define SAME_PROTOTYPE(name, parameters)                                                                     \
+  _Static_assert(__builtin_types_compatible_p(__typeof__(name), CudaStatus parameters),                      \
+                 #name " differs from cuda.h");
+CUDA_DRIVER_FUNCTIONS(SAME_PROTOTYPE)
+
+_Static_assert((int)CUDA_OUT_OF_MEMORY == CUDA_ERROR_OUT_OF_MEMORY &&
+                   (int)CUDA_ATTRIBUTE_CAPABILITY_MAJOR == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR &&
+                   (int)CUDA_ATTRIBUTE_CAPABILITY_MINOR == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR &&
+                   (int)CUDA_STREAM_NON_BLOCKING == CU_STREAM_NON_BLOCKING,
+               "a constant differs from cuda.h");
+#endif
+
+static void assert_no_gpu(const char *driver, const char *text) {
+  g_setenv("NSM_CUDA_DRIVER", driver, TRUE);
+  GError *error = NULL;
+  assert_null(engine_create(&(EngineOptions){.device = DEVICE_CUDA}, &error));
+  assert_error_says(&error, text);
+  g_autoptr(Engine) engine = engine_create(&(EngineOptions){.device = DEVICE_AUTO, .threads = 1}, &error);
+  assert_no_error(error);
+  assert_true(g_str_has_prefix(engine_describe(engine), "CPU, 1 thread, "));
+}
+
+static void a_missing_driver_is_explained(G_GNUC_UNUSED void **state) {
+  assert_no_gpu(NSM_SOURCE_DIR "/no-such-driver.so", "cannot load the NVIDIA driver");
+}
+
+static void a_missing_function_is_named(G_GNUC_UNUSED void **state) {
+  assert_no_gpu("libm.so.6", "it lacks cuInit");
+}
+
+// The toolkit's stub exports all that a driver does, and fails every call.
+static void the_stub_has_every_function_and_no_gpu(G_GNUC_UNUSED void **state) {
+  if (!g_file_test(STUB_DRIVER, G_FILE_TEST_EXISTS))
+    skip();
+  assert_no_gpu(STUB_DRIVER, "CUDA cannot find a GPU");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_missing_driver_is_explained),
+      cmocka_unit_test(a_missing_function_is_named),
+      cmocka_unit_test(the_stub_has_every_function_and_no_gpu),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
