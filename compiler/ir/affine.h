@@ -6,6 +6,10 @@
 
 enum { MAX_LOOPS = 15, NO_LOOP = -1 };
 
+static inline Mask mask_or_none(int loop) {
+  return loop == NO_LOOP ? 0 : mask_of(loop);
+}
+
 // Loop i counts from 0 to extent[i] - 1.
 typedef struct {
   int count;

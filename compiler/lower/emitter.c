@@ -147,11 +147,13 @@ Value emit_value(Emitter *emitter, ExprId id, int replica) {
 
 void emit_invariants(Emitter *emitter) {
   const Stage *stage = emitter->stage;
+  // The position of a tile's row is known only in its epilogue.
+  Mask known = emitter->open & ~mask_or_none(emitter->mapping.row_loop);
   for (ExprId id = 0; id < stage->exprs.count; id++) {
     Dependence dependence = emitter->dependences[id];
     // A tile product does its own loading.
     bool is_factor = stage->tiled && id < stage_factors(stage).sum;
-    if (!is_factor && !(dependence.loops & ~emitter->open) && dependence.pass <= emitter->finished_passes)
+    if (!is_factor && !(dependence.loops & ~known) && dependence.pass <= emitter->finished_passes)
       for (int replica = 0; replica < emit_replicas(emitter); replica++)
         emit_value(emitter, id, replica);
   }

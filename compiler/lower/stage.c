@@ -19,10 +19,6 @@ static void append_loops(Order *order, Mask which) {
       order->loops[order->count++] = loop;
 }
 
-static Mask mask_or_none(int loop) {
-  return loop == NO_LOOP ? 0 : mask_of(loop);
-}
-
 static Blocks full_blocks_and_rest(int64_t extent, int64_t size) {
   Blocks blocks = {0};
   int64_t full = extent / size;
@@ -189,9 +185,7 @@ static void emit_tile(Emitter *emitter) {
   Value tile = emit_tile_product(emitter, rows);
 
   // The epilogue loops over the tile's rows, so its code does not grow with them.
-  emitter->open &= ~mask_or_none(row_loop);
   emit_invariants(emitter);
-  emitter->open |= mask_or_none(row_loop);
   Value loop = emit_loop(emitter, TILE_ROW_COUNTER, 0, rows);
   if (row_loop != NO_LOOP)
     emitter->position[row_loop].step[TILE_ROW_COUNTER] = 1;

@@ -162,7 +162,7 @@ static Mapping map_tiles(const Survey *survey) {
       if (row != NO_LOOP && !mask_has(rows, row))
         continue;
       Tile tile = choose_tile(row == NO_LOOP ? 1 : loops->extent[row], loops->extent[column], survey->target);
-      Mask others = loops_all(loops) & ~mask_of(column) & ~(row == NO_LOOP ? 0 : mask_of(row));
+      Mask others = loops_all(loops) & ~mask_of(column) & ~mask_or_none(row);
       double cycles = tile.cycles * (double)loops_trips(loops, others) + loop_cycles(survey, column, 1);
       if (cycles < best.cycles)
         best = (Mapping){column, tile.vectors, row, tile.rows, cycles};

@@ -50,7 +50,7 @@ static void schedules_verify(void **state G_GNUC_UNUSED) {
 
 static void fused_and_unfused_agree_with_the_interpreter(void **state G_GNUC_UNUSED) {
   uint32_t first, end;
-  seed_range(30, &first, &end);
+  seed_range(50, &first, &end);
   for (uint32_t seed = first; seed < end; seed++) {
     g_autoptr(Graph) graph = random_graph(seed);
     EngineOptions options = {DEVICE_CPU, .threads = 1 + (int)(seed % 3), .lanes = seed % 5 ? 0 : 16};
