@@ -1,0 +1,134 @@
+// One step of a `train` declaration: sample, loss, gradients and optimiser, all in one graph.
+#include "compiler/frontend/tensor.h"
+
+#include <assert.h>
+
+static void expect_stage(Elaborator *self, const Scope *scope, const char *keyword) {
+  if (scope->kind != SCOPE_STAGE)
+    fail(self, "'%s' belongs directly in 'train'", keyword);
+}
+
+void execute_sample(Elaborator *self, Scope *scope, const Syntax *node) {
+  const Syntax *names = syntax_child(node, 0), *sampling = syntax_child(node, 1);
+  expect_stage(self, scope, "sample");
+  if (self->sampler.function)
+    fail(self, "a stage samples only once");
+  Value sampler = evaluate(self, scope, syntax_child(sampling, 0));
+  if (sampler.kind != VALUE_SAMPLER)
+    fail(self, "'from' needs a sampler of the data, such as runs.pairs(), not %s", describe(self, sampler));
+  self->sampler = make_request(self, scope, sampling, sampler.string);
+  begin_operation(self, names->location);
+  if (names->children.count != 3)
+    fail(self, "pairs gives three tensors: the start, the lead time and the target");
+  int64_t batch = self->stage->batch;
+  bind(self, scope, syntax_child(names, 0)->text, input_field(self, INPUT_START, batch));
+  bind(self, scope, syntax_child(names, 1)->text, input_lead_time(self, batch));
+  bind(self, scope, syntax_child(names, 2)->text, input_field(self, INPUT_TARGET, batch));
+}
+
+static ParameterGradients trained_parameters(Elaborator *self, NodeId loss) {
+  ParameterGradients all = differentiate_parameters(self, loss);
+  int kept = 0;
+  for (int i = 0; i < all.count; i++)
+    if (all.gradients[i] != NO_NODE) {
+      all.names[kept] = all.names[i];
+      all.nodes[kept] = all.nodes[i];
+      all.gradients[kept++] = all.gradients[i];
+    }
+  if (kept == 0)
+    fail(self, "the loss depends on no parameter, so there is nothing to train");
+  all.count = kept;
+  return all;
+}
+
+static Value tensor_list(Elaborator *self, const NodeId *nodes, int count) {
+  Value *items = ARENA_NEW(self->arena, Value, count);
+  for (int i = 0; i < count; i++)
+    items[i] = tensor_value(self, tensor_of(self, nodes[i], NULL));
+  return list_value(self, items, count);
+}
+
+static void assign_weights(Elaborator *self, const ParameterGradients *trained, Value result) {
+  if (result.kind != VALUE_LIST || result.list->count != trained->count)
+    fail(self, "an optimiser must give a list of the %d new weights, not %s", trained->count,
+         describe(self, result));
+  for (int i = 0; i < trained->count; i++) {
+    Tensor weight = expect_tensor(self, result.list->items[i], "a new weight");
+    Variable *variable = graph_variable(self->graph, trained->names[i]);
+    if (!shape_equal(weight.axes.shape, variable->shape))
+      fail(self, "the optimiser gives %s for %s, which has the shape %s", axes_text(self, &weight.axes),
+           variable->name, axes_text(self, &(Axes){.shape = variable->shape}));
+    variable->next = weight.node;
+  }
+}
+
+void execute_minimize(Elaborator *self, Scope *scope, const Syntax *node) {
+  expect_stage(self, scope, "minimize");
+  if (graph_variable(self->graph, OUTPUT_LOSS))
+    fail(self, "a stage minimizes only once: add the losses together");
+  Tensor loss = expect_scalar_loss(self, evaluate(self, scope, syntax_child(node, 0)));
+  graph_output(self->graph, OUTPUT_LOSS, loss.node);
+  ParameterGradients trained = trained_parameters(self, loss.node);
+  Value optimiser = evaluate(self, scope, syntax_child(node, 1));
+  if (optimiser.kind == VALUE_FUNCTION && optimiser.definition->kind == SYNTAX_FUNCTION &&
+      optimiser.scope->kind == SCOPE_FILE && optimiser.scope->unit->in_library)
+    fail(self, "'%s' makes an optimiser, so call it: %s(...)", optimiser.definition->text,
+         optimiser.definition->text);
+  Value lists[] = {tensor_list(self, trained.nodes, trained.count),
+                   tensor_list(self, trained.gradients, trained.count)};
+  assign_weights(self, &trained, call_with(self, optimiser, lists, 2));
+}
+
+static int64_t optional_length(Elaborator *self, Value value, const char *what) {
+  int64_t length = value.kind == VALUE_NONE ? 0 : expect_at_least(self, value, 1, what);
+  if (length > CLOCK_LIMIT)
+    fail(self, "%s must be at most %d", what, CLOCK_LIMIT);
+  return length;
+}
+
+static TrainingStage read_settings(Elaborator *self, Scope *scope, const Syntax *declaration) {
+  static const Builtin SETTINGS = {.name = "train", .required = 1, .formals = {"batch", "steps", "epochs"}};
+  Arguments arguments = evaluate_arguments(self, scope, syntax_child(declaration, 0));
+  self->location = declaration->location;
+  BuiltinCall settings = match_builtin(self, &SETTINGS, arguments);
+  TrainingStage stage = {.name = declaration->text,
+                         .batch = expect_at_least(self, settings.given[0], 1, "batch")};
+  stage.steps = optional_length(self, settings.given[1], "steps");
+  stage.epochs = optional_length(self, settings.given[2], "epochs");
+  if (!stage.steps == !stage.epochs)
+    fail(self, "give the length of the stage either as 'steps' or as 'epochs'");
+  return stage;
+}
+
+typedef struct {
+  const Syntax *declaration;
+  TrainingStage settings;
+} StageRequest;
+
+static void build_step(Elaborator *self, void *data) {
+  StageRequest *request = data;
+  const Syntax *declaration = request->declaration;
+  Scope *scope = nested_scope(self, file_scope(self, self->module->units.main), SCOPE_STAGE);
+  request->settings = read_settings(self, scope, declaration);
+  self->stage = &request->settings;
+  run_body(self, scope, syntax_child(declaration, 1));
+  begin_operation(self, declaration->location);
+  if (!self->sampler.function)
+    fail(self, "this stage draws no samples: add a line such as sample u0, t, u from runs.pairs()");
+  if (!graph_variable(self->graph, OUTPUT_LOSS))
+    fail(self, "this stage trains nothing: add a line such as minimize loss with adam()");
+  request->settings.sampler = self->sampler;
+  NodeId step = read_clock(self, CLOCK_STEP);
+  NodeId next = op_binary(self->graph, SCALAR_ADD, step, op_constant(self->graph, 1));
+  graph_variable(self->graph, CLOCK_STEP)->next = next;
+}
+
+Graph *module_training_step(Module *module, const DataFacts *facts, int stage, TrainingStage *settings,
+                            GError **error) {
+  assert(stage >= 0 && stage < module->stages.count);
+  StageRequest request = {.declaration = module->stages.items[stage]};
+  Graph *graph = elaborate(module, facts, build_step, &request, error);
+  if (graph && settings)
+    *settings = request.settings;
+  return graph;
+}
