@@ -67,11 +67,17 @@ static bool flush_results(GError **error) {
          fail_with(error, "cannot write to standard output: %s", g_strerror(errno));
 }
 
+// GLib would turn the help's ellipsis into a question mark, for the sake of the C locale.
+static void print_unconverted(const char *text) {
+  fputs(text, stdout);
+}
+
 int main(int argument_count, char **arguments) {
   if (argument_count < 2) {
     print_help(stderr);
     return STATUS_USAGE;
   }
+  g_set_print_handler(print_unconverted);
   g_autoptr(GError) error = NULL;
   const Command *command = NULL;
   return dispatch(arguments + 1, &command, &error) && flush_results(&error) ? 0 : report(error, command);
