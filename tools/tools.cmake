@@ -1,8 +1,5 @@
 include(${CMAKE_CURRENT_LIST_DIR}/generators/generators.cmake)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/runtime/engine.c AND EXISTS ${PROJECT_SOURCE_DIR}/compiler/compile.c AND
-   EXISTS ${PROJECT_SOURCE_DIR}/compiler/frontend/module.c)
-  file(GLOB command_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/nsmc/*.c)
-  add_executable(nsmc ${command_sources})
-  target_link_libraries(nsmc PRIVATE nsm_generators)
-endif()
+file(GLOB command_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/nsmc/*.c)
+add_executable(nsmc ${command_sources})
+target_link_libraries(nsmc PRIVATE nsm_generators)

@@ -1,3 +1,4 @@
+#include "runtime/files/json.h"
 #include "runtime/training/plan.h"
 #include "tools/nsmc/commands.h"
 #include "tools/nsmc/experiment.h"
@@ -6,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { DEFAULT_DEPTH = 1, COLUMNS = 7, TEXT_COLUMNS = 4 };
+enum { DEFAULT_DEPTH = 1, COLUMNS = 6, NAME_COLUMNS = 2 };
 
 // ---- The table of blocks
 
@@ -14,28 +15,29 @@ static void add_row(GPtrArray *cells, const BlockSummary *block) {
   const char *name = *block->path ? block->path : "(model)";
   g_ptr_array_add(cells, g_strdup_printf("%*s%s", 2 * block->depth, "", name));
   g_ptr_array_add(cells, g_strdup(block->block));
-  g_ptr_array_add(cells, g_strdup(block->input));
-  g_ptr_array_add(cells, g_strdup(block->output));
   g_ptr_array_add(cells, g_strdup(with_commas(block->parameters).text));
   g_ptr_array_add(cells, g_strconcat(with_prefix(block->flops).text, "FLOP", NULL));
   g_ptr_array_add(cells, g_strconcat(with_prefix(block->activation_bytes).text, "B", NULL));
+  g_ptr_array_add(cells,
+                  *block->output ? g_strdup_printf("  %s -> %s", block->input, block->output) : g_strdup(""));
 }
 
-// Text to the left and numbers to the right.
+// Names to the left and numbers to the right. The shapes, which may be long, come last and are not padded.
 static void print_table(const GPtrArray *cells) {
   int widths[COLUMNS] = {0};
   for (guint i = 0; i < cells->len; i++)
     widths[i % COLUMNS] = MAX(widths[i % COLUMNS], (int)strlen(cells->pdata[i]));
-  for (guint i = 0; i < cells->len; i++) {
-    guint column = i % COLUMNS;
-    printf("%*s%s", column < TEXT_COLUMNS ? -widths[column] : widths[column], (const char *)cells->pdata[i],
-           column == COLUMNS - 1 ? "\n" : "  ");
+  for (char **row = (char **)cells->pdata; row < (char **)cells->pdata + cells->len; row += COLUMNS) {
+    for (int column = 0; column < COLUMNS - 1; column++)
+      printf("%s%*s", column ? "  " : "", column < NAME_COLUMNS ? -widths[column] : widths[column],
+             row[column]);
+    puts(row[COLUMNS - 1]);
   }
 }
 
 static void print_blocks(const Module *module, int depth) {
-  static const char *const HEADINGS[COLUMNS] = {"instance",   "block",   "input",      "output",
-                                                "parameters", "forward", "activations"};
+  static const char *const HEADINGS[COLUMNS] = {"instance", "block",       "parameters",
+                                                "forward",  "activations", "  shapes"};
   int count;
   const BlockSummary *blocks = module_blocks(module, &count);
   if (count == 0)
@@ -87,11 +89,28 @@ static bool check_declarations(const Experiment *experiment, GError **error) {
   return prediction;
 }
 
+static bool declares_entry_point(const Module *module) {
+  g_autoptr(GString) text = g_string_new(NULL);
+  module_dump_syntax(module, FORMAT_JSON, text, NULL);
+  g_autoptr(JsonValue) file = json_loads(text->str, 0, NULL);
+  size_t i;
+  const json_t *declaration;
+  json_array_foreach(json_object_get(file, "children"), i, declaration) {
+    if (g_strcmp0(json_string_value(json_object_get(declaration, "kind")), "method") == 0)
+      return true;
+  }
+  return false;
+}
+
 static bool check(const Settings *settings, int depth, GError **error) {
   g_autoptr(Experiment) experiment = experiment_open(settings, error);
   if (!experiment || !check_declarations(experiment, error))
     return false;
   GraphKind kind = experiment_main_graph(experiment);
+  if (kind == GRAPH_FORWARD && !declares_entry_point(experiment->module)) {
+    printf("%s: no errors; it has nothing to run, so no shapes were checked\n", settings->operand);
+    return true;
+  }
   g_autoptr(Graph) graph = experiment_graph(experiment, kind, 1, error);
   if (!graph)
     return false;

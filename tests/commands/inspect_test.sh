@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# check, dump and bench.
+# shellcheck source=tests/commands/common.sh
+source "$(dirname "$0")/common.sh"
+
+expect 0 check tiny.nsm
+says stdout '^  mix +Conv .* 44 '
+says stdout '^total +49 '
+says stdout '^compiled training step: [0-9]+ launches'
+expect 0 check tiny.nsm --depth 0
+if grep -q Conv stdout; then fail "--depth 0 shows a child"; fi
+# These would be 900 GB, were they generated.
+expect 0 check tiny.nsm -D trajectories=2000000000
+refuses 1 '^tiny.nsm:[0-9]+:[0-9]+: error: a horizon of 7' check tiny.nsm -D horizon=7
+expect 0 check "$root/models/losses.nsm"
+says stdout 'no errors'
+
+mkdir folder
+sed 's/^data runs = .*/data runs = file("runs.h5")/' tiny.nsm > folder/file.nsm
+refuses 1 'folder/runs.h5 does not exist.*--data' check folder/file.nsm
+expect 0 data generate noise -D grid=24 -o folder/runs.h5
+expect 0 check folder/file.nsm
+says stdout '\b24\b'
+
+for stage in syntax graph simplified schedule memory kernels source; do
+  expect 0 dump tiny.nsm --stage $stage
+  says stdout .
+done
+expect 0 dump tiny.nsm --stage graph --format dot
+says stdout '^digraph'
+says stdout 'output.loss'
+expect 0 dump tiny.nsm --stage graph --format json --graph predict
+says stdout '"output.prediction"'
+expect 0 dump tiny.nsm --stage source --device cuda
+says stdout '__global__'
+
+expect 0 bench tiny.nsm --json --seconds 0.05
+cp stdout fused
+holds "$(figure fused parameters) == 49 && $(figure fused ms_per_step) > 0"
+holds "$(figure fused first_step_s) > 0 && $(figure fused peak_mib) > 1"
+expect 0 bench tiny.nsm --json --seconds 0.05 --no-fuse
+holds "$(figure stdout kernels) > $(figure fused kernels)"
+expect 0 bench tiny.nsm --seconds 0.05 --profile
+says stdout '"target": \[8, 16, 1\]'
+says stdout '%.*\.nsm:[0-9]+'
+
+sed '/^train/,$d' tiny.nsm > untrained.nsm
+expect 0 bench untrained.nsm --seconds 0.05 --batch 3
+says stdout '"u": \[3, 16, 1\]'
+refuses 1 'no .train. declaration' dump untrained.nsm --stage graph --graph train
+echo 'forward(x: [5, 7]) = 2 * x' > entry.nsm
+expect 0 bench entry.nsm --seconds 0.05
+says stdout '"x": \[5, 7\]'
