@@ -22,6 +22,16 @@ static json_t *get_entry(const TensorSet *set, const char *key) {
   return json_loads(json_string_value(json_object_get(set->metadata, key)), JSON_DECODE_ANY, NULL);
 }
 
+static bool check_finite(const TensorSet *set, GError **error) {
+  for (int i = 0; i < set->tensors.count; i++) {
+    const HostTensor *tensor = &set->tensors.items[i];
+    for (int64_t j = 0, count = shape_count(tensor->shape); j < count; j++)
+      if (!isfinite(tensor->values[j]))
+        return fail_with(error, "the model's `%s` is not finite", tensor->name);
+  }
+  return true;
+}
+
 bool model_file_write(const ModelDescription *description, Engine *engine, const char *path, GError **error) {
   json_t *data = layout_to_json(&description->layout);
   json_object_set_new(data, "grid", shape_to_json(description->facts.grid));
@@ -34,7 +44,8 @@ bool model_file_write(const ModelDescription *description, Engine *engine, const
   set_entry(set, DATA_KEY, data);
   set_entry(set, PROTOCOL_KEY, json_pack("{s:o}", "horizon", horizon));
   return tensors_fetch(set, PARAMETER_PREFIX, engine, error) &&
-         tensors_fetch(set, DATA_PREFIX, engine, error) && safetensors_write(set, path, error);
+         tensors_fetch(set, DATA_PREFIX, engine, error) && check_finite(set, error) &&
+         safetensors_write(set, path, error);
 }
 
 static bool check_version(const TensorSet *set, GError **error) {
@@ -81,13 +92,7 @@ static bool check_shape(const TensorSet *set, const char *name, Shape shape, GEr
 }
 
 static bool check_tensors(const TensorSet *set, DataFacts facts, GError **error) {
-  for (int i = 0; i < set->tensors.count; i++) {
-    const HostTensor *tensor = &set->tensors.items[i];
-    for (int64_t j = 0, count = shape_count(tensor->shape); j < count; j++)
-      if (!isfinite(tensor->values[j]))
-        return fail_with(error, "the model is damaged: `%s` is not finite", tensor->name);
-  }
-  return check_shape(set, DATA_MEAN, SHAPE(facts.channels), error) &&
+  return check_finite(set, error) && check_shape(set, DATA_MEAN, SHAPE(facts.channels), error) &&
          check_shape(set, DATA_STD, SHAPE(facts.channels), error) &&
          check_shape(set, DATA_GRID, points_shape(facts), error) &&
          check_shape(set, DATA_DURATION, SCALAR_SHAPE, error);

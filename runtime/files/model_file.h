@@ -15,7 +15,7 @@ typedef struct {
   int64_t horizon; // the evaluation protocol: how many frames are predicted from one start; 0 is all
 } ModelDescription;
 
-// With the parameters and the DATA_* variables that the engine holds.
+// With the parameters and the DATA_* variables that the engine holds, which must be finite.
 bool model_file_write(const ModelDescription *description, Engine *engine, const char *path, GError **error);
 
 typedef struct {

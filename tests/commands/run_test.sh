@@ -25,11 +25,29 @@ refuses 1 'cannot make the folder' run tiny.nsm -o tiny.nsm/below
 expect 0 train tiny.nsm -o out/tiny-2 --force -D steps=1
 [[ ! -e out/tiny-2/metrics.json ]] || fail "the metrics of the replaced model remain"
 refuses 1 'loss is (NaN|infinite) at step [0-9]+ of .train.' train tiny.nsm -D rate=1e30 -o diverged
+refuses 1 'is not finite' train tiny.nsm -D rate=1e300 -D steps=1 -o diverged
 [[ ! -e diverged/model.safetensors ]] || fail "a diverged model was written"
+
+# A second stage, with a batch of its own, keeps the weights and sets the protocol.
+cat tiny.nsm - > stages.nsm << 'END'
+train again(batch = 5, epochs = 2) {
+  sample u0, t, u from runs.pairs(horizon = 6)
+  minimize mse(predict(u0, t), u) with adam(rate = 0)
+}
+END
+expect 0 run stages.nsm
+says stderr 'again 135/135' # 2 epochs of 16 * 21 pairs
+cmp out/tiny/metrics.json out/stages/metrics.json
+grep -qF '{\"horizon\":6}' out/stages/model.safetensors || fail "the protocol is not the last stage's"
 
 refuses 1 'horizon' run tiny.nsm -D trajectories=1
 expect 0 run tiny.nsm -D trajectories=1 -D horizon=2 -D steps=2 --json
 holds "$(figure stdout frames) == 1"
+
+# A model that was trained on another layout reads a file that is labelled as plain.
+expect 0 train tiny.nsm --data données.h5 --axes t,n,x --time n -D steps=1 -o swapped
+expect 0 eval swapped --data données.h5 --json
+holds "$(figure stdout trajectories) == 20"
 
 # The model file is enough.
 rm tiny.nsm
