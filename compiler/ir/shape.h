@@ -14,7 +14,8 @@ typedef struct {
   int64_t size[MAX_RANK];
 } Shape;
 
-#define SHAPE(...) ((Shape){.rank = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), .size = {__VA_ARGS__}})
+#define SHAPE(...)                                                                                           \
+  ((Shape){.rank = sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), .size = {__VA_ARGS__}})
 #define SCALAR_SHAPE ((Shape){.rank = 0})
 
 // A set of axes or of loops: bit i stands for number i.

@@ -297,7 +297,7 @@ static void open_c_kernel(Printer *printer, const char *name) {
 
 static void open_cuda_kernel(Printer *printer, const char *name) {
   int threads = CUDA_WARPS_PER_BLOCK * printer->target->lanes;
-  put(printer, "extern \"C\" __global__ void __launch_bounds__(%d) %s(", threads, name);
+  put(printer, "extern \"C\" __global__ void __launch_bounds__(%d, 1) %s(", threads, name);
   for (int i = 0; i < printer->kernel->arguments.count; i++) {
     put(printer, i ? ",\n    " : "\n    ");
     declare_argument(printer, i);

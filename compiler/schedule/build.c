@@ -37,35 +37,32 @@ static Access access_at(const Location *location, int rank, const Affine *index)
   return access;
 }
 
-static Location allocate(Builder *builder, Shape shape, AxisOrder order, bool varying) {
-  Location location = {.region = schedule_add_buffer(builder->schedule, shape_count(shape), varying)};
-  int64_t stride = 1;
-  for (int at = shape.rank - 1; at >= 0; at--) {
-    location.stride[order.axis[at]] = stride;
-    stride *= shape.size[order.axis[at]];
-  }
+static Location allocate(Builder *builder, Shape shape, Layout layout, bool varying) {
+  Location location = {0};
+  location.region =
+      schedule_add_buffer(builder->schedule, layout_strides(layout, shape, location.stride), varying);
   return location;
 }
 
-static Location locate(Builder *builder, NodeId id, AxisOrder order);
+static Location locate(Builder *builder, NodeId id, Layout layout);
 
-static Location locate_slot(Builder *builder, NodeId join, int operand, AxisOrder order) {
+static Location locate_slot(Builder *builder, NodeId join, int operand, Layout layout) {
   const Node *node = graph_node(builder->graph, join);
   Slot slot = node->op->slot(builder->graph, node, operand);
-  Location location = locate(builder, join, order);
+  Location location = locate(builder, join, layout);
   location.offset += slot.start * location.stride[slot.axis];
   return location;
 }
 
 // The first piece to be stored decides the order of a join's axes.
-static Location locate(Builder *builder, NodeId id, AxisOrder order) {
+static Location locate(Builder *builder, NodeId id, Layout layout) {
   Storage storage = builder->storage[id];
   Location *location = &builder->locations[id];
   if (storage.home == NO_NODE && location->region == NO_REGION) {
-    *location = allocate(builder, graph_shape(builder->graph, id), order, storage.varying);
+    *location = allocate(builder, graph_shape(builder->graph, id), layout, storage.varying);
   } else if (location->region == NO_REGION) {
     Schedule *schedule = builder->schedule;
-    *location = locate_slot(builder, storage.home, storage.home_operand, order);
+    *location = locate_slot(builder, storage.home, storage.home_operand, layout);
     Region piece = {schedule->regions.items[location->region].buffer, location->region};
     location->region = VECTOR_PUSH(schedule->arena, schedule->regions, piece);
   }
@@ -194,8 +191,8 @@ static Draft *draft_elements(Builder *builder, NodeId id) {
   return draft;
 }
 
-static AxisOrder order_for(const Builder *builder, const Draft *draft, NodeId id) {
-  return choose_order(builder->schedule, &draft->stage, graph_shape(builder->graph, id), draft->nest.result);
+static Layout layout_for(const Builder *builder, const Draft *draft, NodeId id) {
+  return choose_layout(builder->schedule, &draft->stage, graph_shape(builder->graph, id), draft->nest.result);
 }
 
 // ---- Storing
@@ -216,7 +213,7 @@ static void commit_at(Builder *builder, Draft *draft, Location location) {
 static void store_reshape(Builder *builder, NodeId id) {
   const Node *node = graph_node(builder->graph, id);
   Draft *draft = draft_elements(builder, node->operands[0]);
-  Access access = {.region = locate(builder, id, row_major_order()).region,
+  Access access = {.region = locate(builder, id, row_major_layout()).region,
                    .address =
                        affine_ravel(graph_shape(builder->graph, node->operands[0]), draft->nest.result)};
   commit(builder, &draft->stage, (Store){STORE_ASSIGN, access, draft->values[0], .row = NO_EXPR});
@@ -238,7 +235,7 @@ static void store_join(Builder *builder, NodeId id) {
     NodeId piece = node->operands[i];
     if (builder->storage[piece].home != id || builder->storage[piece].home_operand != i) {
       Draft *draft = draft_elements(builder, piece);
-      commit_at(builder, draft, locate_slot(builder, id, i, order_for(builder, draft, piece)));
+      commit_at(builder, draft, locate_slot(builder, id, i, layout_for(builder, draft, piece)));
     }
   }
   int last = node->operand_count - 1;
@@ -269,12 +266,12 @@ static void store_nest(Builder *builder, NodeId id) {
     plan_product(builder->schedule, builder->scratch, stage, node->shape, draft->nest.result);
     draft->values[0] = stage_factors(stage).sum;
   }
-  commit_at(builder, draft, locate(builder, id, order_for(builder, draft, id)));
+  commit_at(builder, draft, locate(builder, id, layout_for(builder, draft, id)));
 }
 
 static void store_scatter(Builder *builder, NodeId id) {
   const Node *node = graph_node(builder->graph, id);
-  Location location = locate(builder, id, row_major_order());
+  Location location = locate(builder, id, row_major_layout());
   store_zeros(builder, location, node->shape, node->origin);
 
   Draft *draft = ARENA_NEW(builder->scratch, Draft, 1);
@@ -289,7 +286,7 @@ static Location locate_variable(Builder *builder, int number) {
   const Variable *variable = &builder->graph->variables.items[number];
   bool is_input = variable->role == ROLE_INPUT;
   Location location =
-      allocate(builder, variable->shape, row_major_order(), is_input || variable->next != NO_NODE);
+      allocate(builder, variable->shape, row_major_layout(), is_input || variable->next != NO_NODE);
   Buffer *buffer = region_buffer(builder->schedule, location.region);
   buffer->variable = number;
   int64_t batch = builder->schedule->batch;
@@ -311,7 +308,7 @@ static void store_node(Builder *builder, NodeId id) {
   } else if (builder->storage[id].stored) {
     Draft *draft = draft_elements(builder, id);
     if (builder->locations[id].region == NO_REGION) // drafting a reshape may have stored it
-      commit_at(builder, draft, locate(builder, id, order_for(builder, draft, id)));
+      commit_at(builder, draft, locate(builder, id, layout_for(builder, draft, id)));
   }
 }
 

@@ -20,8 +20,9 @@ Tile choose_tile(int64_t rows, int64_t columns, const Target *target) {
   int64_t all_vectors = divide_up(columns, target->lanes);
   Tile best = {.cycles = INFINITY};
   for (int vectors = 1; vectors <= MIN(all_vectors, MAX_REPLICAS); vectors++) {
-    // Beside the sums, registers hold one row element and the column vectors, unless there is only one row.
-    int most_rows = MAX(MIN((target->registers - 1 - vectors) / vectors, MAX_TILE_ROWS), 1);
+    // Beside the sums, registers hold the column vectors and a row element. Without one more to spare, GCC
+    // loads the columns again for each row.
+    int most_rows = MAX(MIN((target->registers - 2 - vectors) / vectors, MAX_TILE_ROWS), 1);
     int64_t row_blocks = divide_up(rows, most_rows), height = divide_up(rows, row_blocks);
     int64_t short_blocks = row_blocks * height - rows, spare = all_vectors % vectors;
     double cycles = 0;

@@ -4,7 +4,7 @@
 
 #include "compiler/ir/stage.h"
 
-enum { MAX_REPLICAS = 8 };
+enum { MAX_REPLICAS = 8, CACHE_LINE_FLOATS = 16 };
 
 // A block of results that stays in registers while a product is summed.
 typedef struct {

@@ -1,12 +1,30 @@
 #include "compiler/schedule/layout.h"
 
+#include "compiler/schedule/cost.h"
 #include "compiler/schedule/samples.h"
 
-AxisOrder row_major_order(void) {
-  AxisOrder order;
+Layout row_major_layout(void) {
+  Layout layout = {0};
   for (int axis = 0; axis < MAX_RANK; axis++)
-    order.axis[axis] = axis;
-  return order;
+    layout.axis[axis] = axis;
+  return layout;
+}
+
+// Rows that are a multiple of four cache lines apart share a quarter of the cache's sets or less, and a
+// product that walks down them evicts its own operand. One more line spreads them over all the sets.
+static bool crowds_cache_sets(int64_t stride, int64_t rows) {
+  return stride % (4 * CACHE_LINE_FLOATS) == 0 && stride <= 64 * CACHE_LINE_FLOATS && rows >= 8;
+}
+
+int64_t layout_strides(Layout layout, Shape shape, int64_t *strides) {
+  int64_t stride = 1;
+  for (int at = shape.rank - 1; at >= 0; at--) {
+    int64_t size = shape.size[layout.axis[at]];
+    stride += layout.spaced && at > 0 && crowds_cache_sets(stride, size) ? CACHE_LINE_FLOATS : 0;
+    strides[layout.axis[at]] = stride;
+    stride *= size;
+  }
+  return stride;
 }
 
 // The shortest step of `access` along the loops of one axis; 0 if it does not move with them.
@@ -28,16 +46,16 @@ static int64_t rank_in_product(const Stage *stage, Mask axis_loops) {
   return row_stride ? 2 + row_stride : stride_along(factors.column, axis_loops) == 1 ? 1 : 2;
 }
 
-static void move_to_front(AxisOrder *order, int axis) {
+static void move_to_front(Layout *layout, int axis) {
   int at = 0;
-  while (order->axis[at] != axis)
+  while (layout->axis[at] != axis)
     at++;
   for (; at > 0; at--)
-    order->axis[at] = order->axis[at - 1];
-  order->axis[0] = axis;
+    layout->axis[at] = layout->axis[at - 1];
+  layout->axis[0] = axis;
 }
 
-AxisOrder choose_order(const Schedule *schedule, const Stage *stage, Shape shape, const Affine *index) {
+Layout choose_layout(const Schedule *schedule, const Stage *stage, Shape shape, const Affine *index) {
   const Access *main_load = stage_main_load(stage);
   int sample_loop = sample_loop_of_loads(schedule, stage), sample_axis = -1;
   // Axes of size 1 keep their places; the others are sorted into the rest.
@@ -57,10 +75,11 @@ AxisOrder choose_order(const Schedule *schedule, const Stage *stage, Shape shape
     axes[at] = axis;
     places[count++] = axis;
   }
-  AxisOrder order = row_major_order();
+  Layout layout = row_major_layout();
   for (int i = 0; guided && i < count; i++)
-    order.axis[places[i]] = axes[i];
+    layout.axis[places[i]] = axes[i];
+  layout.spaced = sample_axis >= 0 && schedule->target.dialect == DIALECT_C;
   if (sample_axis >= 0)
-    move_to_front(&order, sample_axis);
-  return order;
+    move_to_front(&layout, sample_axis);
+  return layout;
 }

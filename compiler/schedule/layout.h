@@ -6,12 +6,16 @@
 
 typedef struct {
   int axis[MAX_RANK]; // outermost first
-} AxisOrder;
+  bool spaced;        // rows may have gaps between them
+} Layout;
 
-AxisOrder row_major_order(void);
+Layout row_major_layout(void);
+
+// Sets the stride of each axis, and gives the size of the buffer.
+int64_t layout_strides(Layout layout, Shape shape, int64_t *strides);
 
 // For the result of a stage that has no store yet. `index` is the result's index in the stage's loops.
-AxisOrder choose_order(const Schedule *schedule, const Stage *stage, Shape shape, const Affine *index);
+Layout choose_layout(const Schedule *schedule, const Stage *stage, Shape shape, const Affine *index);
 
 // Decides whether a stage that sums the product of two loads is tiled, and along which loop. Where the column
 // operand is better read in another order, adds a stage that packs it. May split a loop, in `index` too.

@@ -5,8 +5,7 @@
 
 enum {
   UNROLLED_SHARES = 4, // combined without a loop, which lets the stage merge with any reader
-  CACHE_LINE_FLOATS = 16,
-  LONGEST_SUM = 4096, // terms in one float32 accumulator: its rounding error stays near 1e-6
+  LONGEST_SUM = 4096,  // terms in one float32 accumulator: its rounding error stays near 1e-6
   SHORTEST_SUM = 32,
   CYCLES_WORTH_SHARING = 20000,
 };

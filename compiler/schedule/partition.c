@@ -11,7 +11,9 @@
 
 // Each part reads all the weights, and adds to all their gradients, from the shared cache.
 static const double SHARED_FLOATS_PER_CYCLE = 4;
-static const double TOLERATED_OVERHEAD = 0.03;
+// Most of that traffic hides behind arithmetic, and smaller parts win the rest back in cache hits.
+static const double TOLERATED_OVERHEAD = 0.12;
+static const double CYCLES_TO_START_A_STAGE = 200;
 // Below this share of busy workers, cutting each kernel into tasks does better.
 static const double LEAST_BALANCE = 0.85;
 
@@ -38,11 +40,9 @@ static int64_t choose_parts(const Schedule *schedule, const int *sample_loops) {
     const Stage *stage = &schedule->stages.items[i];
     if (sample_loops[i] != NO_LOOP) {
       work += choose_mapping(stage, &schedule->target).cycles;
-      overhead += shared_floats(stage, sample_loops[i]) / SHARED_FLOATS_PER_CYCLE + 200;
+      overhead += shared_floats(stage, sample_loops[i]) / SHARED_FLOATS_PER_CYCLE + CYCLES_TO_START_A_STAGE;
     }
   }
-  if (g_getenv("NSM_PARTS"))
-    return atoi(g_getenv("NSM_PARTS"));
   int64_t workers = schedule->target.workers, best = 1;
   for (int64_t parts = 2; parts <= schedule->batch; parts++) {
     double balance = (double)parts / (double)(divide_up(parts, workers) * workers);

@@ -11,7 +11,6 @@
 static const int ARCHITECTURES[] = {80, 90};
 
 // Patterns of what a log must not say.
-#define WARNINGS "warning"
 #define WARNINGS_OR_SPILLS "warning| [1-9][0-9]* bytes (stack frame|spill)"
 
 // A failure shows the line before the complaint too, which names the kernel.
@@ -49,7 +48,7 @@ static void assert_kernels_compile(const Nvrtc *nvrtc, const Graph *graph) {
   g_autoptr(GString) source = g_string_new(program->prelude);
   for (int i = 0; i < program->kernels.count; i++)
     g_string_append(source, program->kernels.items[i].source);
-  assert_compiles(nvrtc, source->str, WARNINGS);
+  assert_compiles(nvrtc, source->str, WARNINGS_OR_SPILLS);
 }
 
 static void every_primitive_compiles(void **state) {

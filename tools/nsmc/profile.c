@@ -6,6 +6,7 @@
 
 typedef struct {
   const Launch *launch;
+  int number; // as `dump --stage kernels` counts
   int64_t parts;
   double seconds; // of one run, summed over workers
 } TimedLaunch;
@@ -15,7 +16,8 @@ static GArray *list_launches(const Program *program) {
   for (const Phase *phase = program->phases.items; phase < program->phases.items + program->phases.count;
        phase++)
     for (int i = 0; i < phase->launch_count; i++)
-      g_array_append_vals(launches, &(TimedLaunch){.launch = &phase->launches[i], .parts = phase->parts}, 1);
+      g_array_append_vals(launches, &(TimedLaunch){&phase->launches[i], (int)launches->len, phase->parts, 0},
+                          1);
   return launches;
 }
 
@@ -46,9 +48,10 @@ static json_t *describe_launch(const Program *program, const TimedLaunch *timed,
   const Launch *launch = timed->launch;
   double billions_per_second = (double)timed->parts / timed->seconds / 1e9;
   g_autofree char *origin = describe_origin(launch->origin);
-  return json_pack("{s:f, s:f, s:f, s:f, s:s, s:s}", "ms", timed->seconds * 1e3, "share",
-                   timed->seconds / total, "gflop_per_s", (double)launch->flops * billions_per_second,
-                   "gb_per_s", (double)launch->bytes * billions_per_second, "kernel",
+  return json_pack("{s:i, s:f, s:f, s:f, s:f, s:s, s:s}", "launch", timed->number, "ms", timed->seconds * 1e3,
+                   "share", timed->seconds / total, "gflop_per_s",
+                   (double)launch->flops * billions_per_second, "gb_per_s",
+                   (double)launch->bytes * billions_per_second, "kernel",
                    program->kernels.items[launch->kernel].name, "origin", origin);
 }
 
