@@ -6,24 +6,29 @@
 
 typedef enum { DIALECT_C, DIALECT_CUDA } Dialect;
 
+// What a product may round its operands to. Sums, and everything else, are float32.
+typedef enum { PRECISION_F32, PRECISION_TF32, PRECISION_BF16 } Precision;
+
 // What the scheduler and the printers know of a device.
 typedef struct {
   Dialect dialect;
   int lanes;           // floats in a vector (4, 8 or 16), or the 32 threads of a warp
   int registers;       // vector registers that a tile may use
-  int workers;         // threads, or warps enough to fill the GPU
-  int64_t cache_bytes; // the last cache level that a worker has to itself
+  int workers;         // threads, or the GPU's multiprocessors
+  int64_t cache_bytes; // the last cache level that a thread has to itself, or a block's shared memory
+  Precision precision; // only DIALECT_CUDA has others than f32
 } Target;
 
 // In C a kernel is `void NAME(const Word *arguments, int64_t first_task, int64_t end_task)`, where a Word
 // is a union of `float *pointer` and `int64_t integer`. In CUDA it is `extern "C" __global__`, takes the
-// arguments as parameters, and gives each task to one warp of a one-dimensional grid; spare warps return.
+// arguments as parameters, and runs as a one-dimensional grid with one block for each task.
 typedef struct {
-  const char *name;   // made from a hash of the source, so equal kernels of any two programs share it
-  const char *source; // needs the program's prelude before it, and no other kernel
+  const char *name;     // made from a hash of the source, so equal kernels of any two programs share it
+  const char *source;   // needs the program's prelude before it, and no other kernel
+  int64_t shared_bytes; // of dynamic shared memory for each block
 } Kernel;
 
-enum { CUDA_WARPS_PER_BLOCK = 4 };
+enum { CUDA_BLOCK_THREADS = 256 };
 
 typedef enum {
   ARGUMENT_VARIABLE,  // a pointer: the variable's first element + the displacement
@@ -39,6 +44,21 @@ typedef struct {
   int64_t offset, part_stride, worker_stride;
 } Argument;
 
+// Element (i, j) of matrix n is at the launch's argument + offset + n * batch_stride + i * row_stride +
+// j * column_stride. One of the last two strides is 1.
+typedef struct {
+  int argument;
+  int64_t offset, batch_stride, row_stride, column_stride;
+} Matrix;
+
+// All that a launch does, if a library could do it instead: result = a b + bias, `batch` times.
+typedef struct {
+  int64_t batch, rows, columns, depth;
+  Matrix a, b, result; // the result's column_stride is 1
+  bool has_bias;
+  Matrix bias; // one contiguous row, for all rows and matrices
+} LibraryProduct;
+
 typedef struct {
   int kernel;
   const Argument *arguments;
@@ -46,6 +66,7 @@ typedef struct {
   int64_t tasks;        // independent, and about equal in cost
   int64_t flops, bytes; // of all tasks, for one part
   Origin origin;
+  const LibraryProduct *product; // NULL unless it is one, and large enough for a library to win
 } Launch;
 
 typedef enum {

@@ -68,9 +68,16 @@ static Launch link_stage(Linker *linker, const Stage *stage) {
     if (arguments[i].kind == ARGUMENT_VARIABLE)
       arguments[i].variable = linker->variable_numbers[arguments[i].variable];
   }
-  return (Launch){intern_kernel(linker, &ir),       arguments,          ir.arguments.count,
-                  kernel_task_count(&ir),           stage_flops(stage), stage_bytes(stage),
-                  copy_origin(arena, stage->origin)};
+  int64_t tasks = kernel_task_count(&ir);
+  if (linker->program->target.dialect == DIALECT_CUDA)
+    tasks = divide_up(tasks, CUDA_BLOCK_THREADS / linker->program->target.lanes);
+  return (Launch){.kernel = intern_kernel(linker, &ir),
+                  .arguments = arguments,
+                  .argument_count = ir.arguments.count,
+                  .tasks = tasks,
+                  .flops = stage_flops(stage),
+                  .bytes = stage_bytes(stage),
+                  .origin = copy_origin(arena, stage->origin)};
 }
 
 Program *lower_schedule(const Schedule *schedule) {

@@ -296,13 +296,14 @@ static void open_c_kernel(Printer *printer, const char *name) {
 }
 
 static void open_cuda_kernel(Printer *printer, const char *name) {
-  int threads = CUDA_WARPS_PER_BLOCK * printer->target->lanes;
+  int threads = CUDA_BLOCK_THREADS;
   put(printer, "extern \"C\" __global__ void __launch_bounds__(%d, 1) %s(", threads, name);
   for (int i = 0; i < printer->kernel->arguments.count; i++) {
     put(printer, i ? ",\n    " : "\n    ");
     declare_argument(printer, i);
   }
-  put(printer, ") {\n  i64 task = (i64)blockIdx.x * %d + threadIdx.x / LANES;\n", CUDA_WARPS_PER_BLOCK);
+  put(printer, ") {\n  i64 task = (i64)blockIdx.x * %d + threadIdx.x / LANES;\n",
+      threads / printer->target->lanes);
   put(printer, "  if (task >= %" PRId64 ") return;\n", kernel_task_count(printer->kernel));
 }
 

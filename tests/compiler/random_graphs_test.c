@@ -34,9 +34,10 @@ static void simplification_keeps_values(void **state G_GNUC_UNUSED) {
 
 // The verifiers alone, which need no C compiler and so afford many more graphs and targets.
 static void schedules_verify(void **state G_GNUC_UNUSED) {
-  const Target targets[] = {{DIALECT_C, 16, 32, 64, 1 << 20},
-                            {DIALECT_C, 4, 16, 2, 1 << 18},
-                            {DIALECT_CUDA, 32, 32, 4096, 1 << 16}};
+  const Target targets[] = {{DIALECT_C, 16, 32, 64, 1 << 20, PRECISION_F32},
+                            {DIALECT_C, 4, 16, 2, 1 << 18, PRECISION_F32},
+                            {DIALECT_CUDA, 32, 32, 132, 99 << 10, PRECISION_F32},
+                            {DIALECT_CUDA, 32, 32, 2, 16 << 10, PRECISION_BF16}};
   uint32_t first, end;
   seed_range(300, &first, &end);
   for (uint32_t seed = first; seed < end; seed++) {

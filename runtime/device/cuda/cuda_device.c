@@ -3,7 +3,7 @@
 #include "runtime/device/cuda/gpu.h"
 
 const Target CUDA_TARGET = {
-    .dialect = DIALECT_CUDA, .lanes = 32, .registers = 32, .workers = 4096, .cache_bytes = 64 << 10};
+    .dialect = DIALECT_CUDA, .lanes = 32, .registers = 32, .workers = 132, .cache_bytes = 99 << 10};
 
 typedef struct {
   Device base;
@@ -107,7 +107,7 @@ static LoadedProgram *cuda_load(Device *device, const Program *program, const Bi
       VECTOR_PUSH(arena, loaded->launches,
                   (CudaLaunch){.phase = number,
                                .function = functions[launch->kernel],
-                               .blocks = (unsigned)divide_up(launch->tasks, CUDA_WARPS_PER_BLOCK),
+                               .blocks = (unsigned)launch->tasks,
                                .parameters = resolve_parameters(arena, launch, bindings)});
     }
   }
@@ -119,9 +119,8 @@ static void cuda_unload(G_GNUC_UNUSED Device *device, LoadedProgram *loaded) {
 }
 
 static CudaStatus start_launch(const Gpu *gpu, const CudaLaunch *launch) {
-  return gpu->driver.cuLaunchKernel(launch->function, launch->blocks, 1, 1,
-                                    CUDA_WARPS_PER_BLOCK * CUDA_TARGET.lanes, 1, 1, 0, gpu->stream,
-                                    launch->parameters, NULL);
+  return gpu->driver.cuLaunchKernel(launch->function, launch->blocks, 1, 1, CUDA_BLOCK_THREADS, 1, 1, 0,
+                                    gpu->stream, launch->parameters, NULL);
 }
 
 static CudaStatus time_launch(const Gpu *gpu, const CudaLaunch *launch, double *seconds) {
