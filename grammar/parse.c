@@ -68,13 +68,27 @@ static bool blames_bracket(const Token *token) {
           token->kind == TOKEN_MODEL || token->kind == TOKEN_DATA || token->kind == TOKEN_CONST);
 }
 
+static bool is_comparison(int kind) {
+  return kind == '<' || kind == '>' || kind == TOKEN_LESS_EQUAL || kind == TOKEN_GREATER_EQUAL ||
+         kind == TOKEN_EQUAL || kind == TOKEN_NOT_EQUAL;
+}
+
+static const char *describe_mistake(Arena *arena, const Token *token, const char *const *expected) {
+  // Only a statement that is not yet a call can go on with '.' but not with an operator.
+  bool in_expression = g_strv_contains(expected, "'+'"),
+       in_statement = !in_expression && g_strv_contains(expected, "'.'");
+  if (in_expression && is_comparison(token->kind))
+    return "comparisons do not chain: join them with 'and'";
+  if (in_statement && token->kind == '=')
+    return "only a name can be assigned: lists, records and tensors never change";
+  return arena_printf(arena, "expected %s, but found %s", describe_expected(arena, expected),
+                      describe_token(arena, token));
+}
+
 void report_unexpected_token(const Parser *parser, const char *const *expected) {
   const Token *token = &parser->tokens.items[parser->next - 1];
-  const char *message =
-      arena_printf(parser->arena, "expected %s, but found %s", describe_expected(parser->arena, expected),
-                   describe_token(parser->arena, token));
   g_autoptr(GString) text = g_string_new(NULL);
-  diagnostic_print(text, token->location, "error", message);
+  diagnostic_print(text, token->location, "error", describe_mistake(parser->arena, token, expected));
   if (blames_bracket(token)) {
     g_string_append_c(text, '\n');
     diagnostic_print(text, token->bracket->location, "note", "this bracket is still open");
@@ -89,7 +103,7 @@ static const Syntax *tallest_child(const Syntax *node) {
   return node;
 }
 
-const Syntax *parse(Arena *arena, const Source *source, GError **error) {
+const Syntax *parse_source(Arena *arena, const Source *source, GError **error) {
   Parser parser = {.arena = arena, .error = error};
   if (!scan_tokens(arena, source, &parser.tokens, error))
     return NULL;

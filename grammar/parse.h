@@ -4,4 +4,4 @@
 #include "compiler/ir/syntax.h"
 
 // The tree lives in `arena`. NULL, and a diagnostic, at the first mistake.
-const Syntax *parse(Arena *arena, const Source *source, GError **error);
+const Syntax *parse_source(Arena *arena, const Source *source, GError **error);

@@ -79,7 +79,7 @@ static void bind_entry(Annotation *annotation, int index) {
       *axis_name = name;
   }
   if (!visible_binding(annotation->scope, name))
-    bind(annotation->self, annotation->scope, name, actual_sizes(annotation, index))->argument =
+    bind_name(annotation->self, annotation->scope, name, actual_sizes(annotation, index))->argument =
         annotation->argument;
 }
 
@@ -105,7 +105,7 @@ static void check_entry(const Annotation *annotation, int index) {
     return;
   const char *name = entry_name(entry);
   const char *subject = name ? name : arena_printf(self->arena, "axis %d", first_axis(annotation, index));
-  const char *shown = wanted.kind == actual.kind ? value_text(self, wanted) : describe(self, wanted);
+  const char *shown = wanted.kind == actual.kind ? value_text(self, wanted) : describe_value(self, wanted);
   report_mismatch(annotation, entry,
                   arena_printf(self->arena, "%s must be %s%s, not %s", subject, shown,
                                provenance(annotation, name), value_text(self, actual)));
@@ -119,7 +119,7 @@ void apply_annotation(Elaborator *self, Scope *scope, const Syntax *formal) {
     return;
   if (value.kind != VALUE_TENSOR && !is_numeric(value))
     fail_at(self, formal->location, "'%s' must be a tensor %s, not %s", formal->text,
-            source_text(self, pattern), describe(self, value));
+            source_text(self, pattern), describe_value(self, value));
   Annotation annotation = {.self = self, .scope = scope, .argument = formal->text, .pattern = pattern};
   if (value.kind == VALUE_TENSOR)
     annotation.given = annotation.named = value.tensor->axes;
@@ -130,5 +130,5 @@ void apply_annotation(Elaborator *self, Scope *scope, const Syntax *formal) {
   for (int i = 0; i < pattern->children.count; i++)
     check_entry(&annotation, i);
   if (value.kind == VALUE_TENSOR)
-    bind(self, scope, formal->text, tensor_value(self, (Tensor){value.tensor->node, annotation.named}));
+    bind_name(self, scope, formal->text, tensor_value(self, (Tensor){value.tensor->node, annotation.named}));
 }

@@ -95,7 +95,7 @@ static void bind_given(Elaborator *self, Scope *scope, const char *callee, const
   const Value **matched = match(self, &signature, arguments, &rest);
   for (int i = 0; i < signature.count; i++) {
     if (matched[i])
-      bind(self, scope, names[i], *matched[i]);
+      bind_name(self, scope, names[i], *matched[i]);
     else if (!syntax_child(syntax_child(formals, i), 1))
       report_missing_argument(self, &signature, i);
   }
@@ -106,7 +106,7 @@ static void complete_arguments(Elaborator *self, Scope *scope, const Syntax *for
   for (int i = 0; i < formals->children.count; i++) {
     const Syntax *formal = syntax_child(formals, i);
     if (!own_binding(scope, formal->text))
-      bind(self, scope, formal->text, evaluate(self, scope, syntax_child(formal, 1)));
+      bind_name(self, scope, formal->text, evaluate(self, scope, syntax_child(formal, 1)));
   }
   for (int i = 0; i < formals->children.count; i++)
     apply_annotation(self, scope, syntax_child(formals, i));
@@ -124,6 +124,15 @@ static Value call_function(Elaborator *self, Value function, Arguments arguments
   push_frame(self, name, NULL);
   Value result = run_function(self, scope, function.definition);
   pop_frame(self);
+  return result;
+}
+
+Value call_entry_point(Elaborator *self, const Syntax *declaration, Arguments arguments) {
+  Scope *scope = nested_scope(self, file_scope(self, self->module->units.main), SCOPE_FUNCTION);
+  self->location = declaration->location;
+  bind_given(self, scope, declaration->text, definition_formals(declaration), arguments);
+  Value result = run_function(self, scope, declaration);
+  begin_operation(self, declaration->location);
   return result;
 }
 
@@ -172,11 +181,11 @@ static Value forward_method(Elaborator *self, Instance *instance) {
   Value forward = instance_member(self, instance, "forward");
   if (forward.kind == VALUE_INSTANCE)
     fail(self, "the 'forward' of %s must be a method, not %s", instance->block->text,
-         describe(self, forward));
+         describe_value(self, forward));
   return forward;
 }
 
-Value call(Elaborator *self, Value callee, Arguments arguments) {
+Value call_value(Elaborator *self, Value callee, Arguments arguments) {
   if (callee.kind == VALUE_INSTANCE)
     callee = forward_method(self, callee.instance);
   switch (callee.kind) {
@@ -191,7 +200,7 @@ Value call(Elaborator *self, Value callee, Arguments arguments) {
   case VALUE_SAMPLER:
     fail(self, "a sampler is called only in 'train', as in: sample u0, t, u from runs.%s()", callee.string);
   default:
-    fail(self, "cannot call %s", describe(self, callee));
+    fail(self, "cannot call %s", describe_value(self, callee));
   }
 }
 
@@ -199,5 +208,5 @@ Value call_with(Elaborator *self, Value callee, const Value *values, int count) 
   Arguments arguments = {0};
   for (int i = 0; i < count; i++)
     VECTOR_PUSH(self->arena, arguments, (CallArgument){NULL, values[i], self->location});
-  return call(self, callee, arguments);
+  return call_value(self, callee, arguments);
 }

@@ -109,7 +109,7 @@ Request make_request(Elaborator *self, Scope *scope, const Syntax *call, const c
     if (!is_plain(argument.value))
       fail_at(self, argument.location,
               "%s takes numbers, strings, true, false, none and lists of them, not %s", function,
-              describe(self, argument.value));
+              describe_value(self, argument.value));
     if (argument.name)
       json_object_set_new(named, argument.name, plain_to_json(argument.value));
     else

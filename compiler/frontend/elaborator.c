@@ -1,7 +1,7 @@
 // An elaborator's life, its limits, and its reports of mistakes.
 #include "compiler/frontend/elaborator.h"
 
-// A training step of a U-Net with a million parameters takes about a hundredth of each budget.
+// A training step of a U-Net with a million parameters takes a few hundredths of each budget.
 enum { MAX_EFFORT = 20 * 1000 * 1000, MAX_NODES = 1000 * 1000 };
 enum { MAX_DEPTH = 1000, CALLS_SHOWN_AT_EACH_END = 8 };
 

@@ -175,7 +175,7 @@ Scope *file_scope(Elaborator *self, const Unit *unit);
 Scope *nested_scope(Elaborator *self, Scope *parent, ScopeKind kind);
 
 // The pointers are good until the next name is bound.
-Binding *bind(Elaborator *self, Scope *scope, const char *name, Value value);
+Binding *bind_name(Elaborator *self, Scope *scope, const char *name, Value value);
 Binding *own_binding(const Scope *scope, const char *name);
 Binding *visible_binding(const Scope *scope, const char *name);
 
@@ -213,8 +213,11 @@ const Syntax *definition_formals(const Syntax *definition);
 Arguments evaluate_arguments(Elaborator *self, Scope *scope, const Syntax *group);
 
 // The call is at self->location.
-Value call(Elaborator *self, Value callee, Arguments arguments);
+Value call_value(Elaborator *self, Value callee, Arguments arguments);
 Value call_with(Elaborator *self, Value callee, const Value *values, int count);
+
+// No line of the program makes this call, so it does not appear in the chain of calls.
+Value call_entry_point(Elaborator *self, const Syntax *declaration, Arguments arguments);
 
 // Sorts arguments into the formals of something that is written in C.
 BuiltinCall match_builtin(Elaborator *self, const Builtin *builtin, Arguments arguments);

@@ -12,23 +12,21 @@ bool module_has_prediction(const Module *module) {
   return entry_declaration(module, "predict") != NULL;
 }
 
-static Value entry_function(Elaborator *self, const Syntax *declaration) {
-  begin_operation(self, declaration->location);
-  return declared_value(self, self->module->units.main, declaration);
-}
-
 // ---- predict, as the runtime calls it
 
 static void build_prediction(Elaborator *self, void *data) {
   int64_t batch = *(const int64_t *)data;
-  Value predict = entry_function(self, entry_declaration(self->module, "predict"));
-  if (definition_formals(predict.definition)->children.count < 2)
+  const Syntax *predict = entry_declaration(self->module, "predict");
+  begin_operation(self, predict->location);
+  if (definition_formals(predict)->children.count < 2)
     fail(self, "predict must take the starting field and the lead time, as in predict(u0, t)");
   Value start = input_field(self, INPUT_START, batch);
-  Value result = call_with(self, predict, (Value[]){start, input_lead_time(self, batch)}, 2);
+  CallArgument inputs[] = {{NULL, start, predict->location},
+                           {NULL, input_lead_time(self, batch), predict->location}};
+  Value result = call_entry_point(self, predict, (Arguments){.items = inputs, .count = 2});
   if (result.kind != VALUE_TENSOR || !shape_equal(result.tensor->axes.shape, start.tensor->axes.shape))
     fail(self, "predict must give a field like its start, %s, not %s", value_text(self, start),
-         describe(self, result));
+         describe_value(self, result));
   graph_output(self->graph, OUTPUT_PREDICTION, result.tensor->node);
 }
 
@@ -108,7 +106,8 @@ static void declare_outputs(Elaborator *self, Value result) {
     return;
   }
   if (result.kind != VALUE_RECORD)
-    fail(self, "an entry point must return a tensor or a record of tensors, not %s", describe(self, result));
+    fail(self, "an entry point must return a tensor or a record of tensors, not %s",
+         describe_value(self, result));
   for (int i = 0; i < result.list->count; i++) {
     const char *name = join_path(self, "output", result.list->names[i]);
     graph_output(self->graph, name, expect_tensor(self, result.list->items[i], name).node);
@@ -130,9 +129,7 @@ static void declare_gradients(Elaborator *self, Value result) {
 
 static void build_entry(Elaborator *self, void *data) {
   const EntryRequest *request = data;
-  Arguments arguments = declare_inputs(self, request);
-  Value result = call(self, entry_function(self, request->declaration), arguments);
-  begin_operation(self, request->declaration->location);
+  Value result = call_entry_point(self, request->declaration, declare_inputs(self, request));
   declare_outputs(self, result);
   if (request->mode == ENTRY_OUTPUTS_AND_GRADIENTS)
     declare_gradients(self, result);

@@ -96,7 +96,7 @@ static Value record_member(Elaborator *self, Value record, const char *name) {
   Suggestion suggestion = {.wanted = name};
   for (int i = 0; i < record.list->count; i++)
     suggestion_offer(&suggestion, record.list->names[i]);
-  fail(self, "%s has no field '%s'%s", describe(self, record), name,
+  fail(self, "%s has no field '%s'%s", describe_value(self, record), name,
        suggestion_text(self->arena, &suggestion));
 }
 
@@ -118,7 +118,7 @@ static Value evaluate_member(Elaborator *self, Scope *scope, const Syntax *node)
   case VALUE_TENSOR:
     fail(self, "a tensor has no members: operations on it are functions, as in %s(x)", node->text);
   default:
-    fail(self, "%s has no members", describe(self, value));
+    fail(self, "%s has no members", describe_value(self, value));
   }
 }
 
@@ -126,7 +126,7 @@ static Value evaluate_call(Elaborator *self, Scope *scope, const Syntax *node) {
   Value callee = evaluate(self, scope, syntax_child(node, 0));
   Arguments arguments = evaluate_arguments(self, scope, syntax_child(node, 1));
   self->location = node->location;
-  return call(self, callee, arguments);
+  return call_value(self, callee, arguments);
 }
 
 static Value evaluate_negation(Elaborator *self, Scope *scope, const Syntax *node) {

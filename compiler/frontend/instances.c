@@ -74,12 +74,12 @@ static void name_instance(Elaborator *self, const Scope *scope, const char *name
 void name_instances(Elaborator *self, const Scope *scope, const char *name, Value value, const Syntax *site) {
   if (value.kind == VALUE_INSTANCE)
     name_instance(self, scope, name, value.instance, site);
-  if (value.kind != VALUE_LIST && value.kind != VALUE_RECORD)
+  if (!has_items(value))
     return;
   spend(self, value.list->count);
   for (int i = 0; i < value.list->count; i++) {
     Value item = value.list->items[i];
-    if (item.kind != VALUE_INSTANCE && item.kind != VALUE_LIST && item.kind != VALUE_RECORD)
+    if (item.kind != VALUE_INSTANCE && !has_items(item))
       continue;
     const char *key = value.list->names ? value.list->names[i] : arena_printf(self->arena, "%d", i);
     name_instances(self, scope, join_path(self, name, key), item, site);

@@ -47,11 +47,11 @@ typedef struct {
 #define DATA_DURATION "data.duration" // a scalar: the longest lead time that training draws
 
 // The sampler `pairs` and the declaration `predict` share these, in physical units.
-#define INPUT_START "input.u"              // [batch, ...grid, channels]
-#define INPUT_LEAD_TIME "input.t"          // [batch], counted from the start
-#define INPUT_TARGET "input.target"        // as the start; training only
+#define INPUT_START "input.u"                 // [batch, ...grid, channels]
+#define INPUT_LEAD_TIME "input.t"             // [batch], counted from the start
+#define INPUT_TARGET "input.target"           // as the start; training only
 #define OUTPUT_PREDICTION "output.prediction" // as the start
-#define OUTPUT_LOSS "output.loss"          // a scalar
+#define OUTPUT_LOSS "output.loss"             // a scalar
 
 // One `train` declaration.
 typedef struct {
@@ -89,9 +89,9 @@ Graph *module_entry(Module *module, const DataFacts *facts, const EntryInput *in
 
 // One instance that was called while the module built its latest graph.
 typedef struct {
-  const char *path;  // as in Origin.scope; "" for a file's only model
-  const char *block; // "Linear"
-  int depth;         // 0 for a model
+  const char *path;           // as in Origin.scope; "" for a file's only model
+  const char *block;          // "Linear"
+  int depth;                  // 0 for a model
   const char *input, *output; // of its first call, with dimension names: "[batch: 32, 128, width: 16]"
   int64_t parameters;         // this and the next two include its children
   int64_t flops;              // of the contractions in its forward pass

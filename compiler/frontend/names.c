@@ -29,7 +29,7 @@ Binding *visible_binding(const Scope *scope, const char *name) {
   return binding;
 }
 
-Binding *bind(Elaborator *self, Scope *scope, const char *name, Value value) {
+Binding *bind_name(Elaborator *self, Scope *scope, const char *name, Value value) {
   Binding *binding = own_binding(scope, name);
   if (!binding) {
     int index = VECTOR_PUSH(self->arena, scope->bindings, (Binding){.name = name});
@@ -104,8 +104,8 @@ static const Unit *imported_as(const Unit *unit, const char *alias) {
   return NULL;
 }
 
-static _Noreturn void report_unknown_name(Elaborator *self, const Scope *scope, const char *name) {
-  const Unit *unit = scope->unit;
+static _Noreturn void report_unknown_name(Elaborator *self, const Unit *unit, const Scope *scope,
+                                          const char *name) {
   const char *home = library_module_declaring(self->arena, name);
   if (home && imported_as(unit, home))
     fail(self, "unknown name '%s'; the library's %s has it, but the file %s hides that module", name, home,
@@ -130,9 +130,8 @@ static _Noreturn void report_unknown_name(Elaborator *self, const Scope *scope, 
   fail(self, "unknown name '%s'%s", name, suggestion_text(self->arena, &suggestion));
 }
 
-static const Unit *declaring_unit(Elaborator *self, const Unit *unit, const char *name) {
-  if (unit_declaration(unit, name))
-    return unit;
+// The import of `unit` that declares the name, else the core if it does, else NULL.
+static const Unit *providing_unit(Elaborator *self, const Unit *unit, const char *name) {
   const Import *found = NULL;
   for (int i = 0; i < unit->imports.count; i++) {
     const Import *import = &unit->imports.items[i];
@@ -148,28 +147,31 @@ static const Unit *declaring_unit(Elaborator *self, const Unit *unit, const char
 }
 
 bool is_declared(Elaborator *self, const Unit *unit, const char *name) {
-  return declaring_unit(self, unit, name) != NULL;
+  return unit_declaration(unit, name) || providing_unit(self, unit, name);
 }
 
 Value look_up(Elaborator *self, const Scope *scope, const char *name) {
+  const Unit *file = scope->unit;
   const Binding *binding = visible_binding(scope, name);
   if (binding)
     return binding->value;
-  const Unit *unit = declaring_unit(self, scope->unit, name);
-  if (unit)
-    return declared_value(self, unit, unit_declaration(unit, name));
+  if (unit_declaration(file, name))
+    return module_member(self, file, name);
+  const Unit *provider = providing_unit(self, file, name);
+  if (provider)
+    return module_member(self, provider, name);
   for (const Builtin *builtin = BUILTINS; builtin->name; builtin++)
     if (g_str_equal(builtin->name, name))
       return (Value){.kind = VALUE_BUILTIN, .builtin = builtin};
-  const Unit *module = imported_as(scope->unit, name);
+  const Unit *module = imported_as(file, name);
   if (!module)
-    report_unknown_name(self, scope, name);
+    report_unknown_name(self, file, scope, name);
   return (Value){.kind = VALUE_MODULE, .module = module};
 }
 
 const Unit *look_up_module(const Scope *scope, const char *name) {
-  bool hidden = visible_binding(scope, name) || unit_declaration(scope->unit, name);
-  return hidden ? NULL : imported_as(scope->unit, name);
+  const Unit *module = unit_declaration(scope->unit, name) ? NULL : imported_as(scope->unit, name);
+  return module && !visible_binding(scope, name) ? module : NULL;
 }
 
 Value module_member(Elaborator *self, const Unit *unit, const char *name) {

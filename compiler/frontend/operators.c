@@ -98,6 +98,6 @@ Value apply_operator(Elaborator *self, SyntaxKind kind, Value left, Value right)
     return bool_value(values_equal(self, left, right) == (kind == SYNTAX_EQUAL));
   if (kind == SYNTAX_ADD && left.kind == VALUE_LIST && right.kind == VALUE_LIST)
     return join_lists(self, left.list, right.list);
-  fail(self, "cannot apply '%s' to %s and %s", syntax_kind_name(kind), describe(self, left),
-       describe(self, right));
+  fail(self, "cannot apply '%s' to %s and %s", syntax_kind_name(kind), describe_value(self, left),
+       describe_value(self, right));
 }

@@ -7,9 +7,9 @@ void bind_names(Elaborator *self, Scope *scope, const Syntax *names, Value value
   int count = names->children.count;
   if (count > 1 && (value.kind != VALUE_LIST || value.list->count != count))
     fail_at(self, names->location, "these %d names need a list of %d values, not %s", count, count,
-            describe(self, value));
+            describe_value(self, value));
   for (int i = 0; i < count; i++)
-    bind(self, scope, syntax_child(names, i)->text, count > 1 ? value.list->items[i] : value);
+    bind_name(self, scope, syntax_child(names, i)->text, count > 1 ? value.list->items[i] : value);
 }
 
 static void execute_assignment(Elaborator *self, Scope *scope, const Syntax *node) {
@@ -42,7 +42,7 @@ static bool execute_branch(Elaborator *self, Scope *scope, const Syntax *node, V
 static void define_function(Elaborator *self, Scope *scope, const Syntax *node) {
   if (node->kind == SYNTAX_METHOD && scope->kind != SCOPE_BLOCK)
     fail(self, "only a block has methods: write 'fn %s' for a function", node->text);
-  bind(self, scope, node->text, (Value){.kind = VALUE_FUNCTION, .definition = node, .scope = scope});
+  bind_name(self, scope, node->text, (Value){.kind = VALUE_FUNCTION, .definition = node, .scope = scope});
 }
 
 static void execute_simple(Elaborator *self, Scope *scope, const Syntax *node) {

@@ -37,7 +37,7 @@ static int64_t resolve_position(Elaborator *self, Value position, int64_t size, 
   int64_t index = expect_integer(self, position, "an index");
   if (index < -size || index >= size)
     fail(self, "index %" PRId64 " is out of range for the %" PRId64 " entries of %s", index, size,
-         describe(self, indexed));
+         describe_value(self, indexed));
   return index < 0 ? index + size : index;
 }
 
@@ -110,6 +110,6 @@ Value evaluate_index(Elaborator *self, Scope *scope, const Syntax *node) {
   if (value.kind == VALUE_LIST)
     return index_list(self, value, subscripts, group->children.count);
   if (value.kind != VALUE_TENSOR)
-    fail(self, "only a list or a tensor can be indexed, not %s", describe(self, value));
+    fail(self, "only a list or a tensor can be indexed, not %s", describe_value(self, value));
   return index_tensor(self, value, subscripts, group->children.count);
 }

@@ -1,6 +1,10 @@
 // The shapes and costs of each instance, for module_blocks. A cost counts for its place and all above it.
 #include "compiler/frontend/elaborator.h"
 
+#include <string.h>
+
+enum { LONGEST_SHAPES = 100 };
+
 static void add_saturating(int64_t *total, int64_t amount) {
   if (__builtin_add_overflow(*total, amount, total))
     *total = INT64_MAX;
@@ -30,16 +34,21 @@ static int64_t tensor_bytes(Elaborator *self, Value value) {
   if (value.kind == VALUE_TENSOR)
     return shape_count(value.tensor->axes.shape) * (int64_t)sizeof(float);
   int64_t bytes = 0;
-  for (int i = 0; (value.kind == VALUE_LIST || value.kind == VALUE_RECORD) && i < value.list->count; i++)
+  for (int i = 0; has_items(value) && i < value.list->count; i++)
     bytes += tensor_bytes(self, value.list->items[i]);
   return bytes;
 }
 
-// Adds the value's shapes to a comma-separated text, if it has any.
+// Adds the shapes of the tensors in the value to a comma-separated text, until that is long.
 static const char *append_shapes(Elaborator *self, const char *text, Value value) {
-  if (tensor_bytes(self, value) == 0)
-    return text;
-  return arena_printf(self->arena, "%s%s%s", text, *text ? ", " : "", value_text(self, value));
+  spend(self, 1);
+  if (value.kind == VALUE_TENSOR && !g_str_has_suffix(text, "...")) {
+    const char *shape = strlen(text) > LONGEST_SHAPES ? "..." : value_text(self, value);
+    return arena_printf(self->arena, "%s%s%s", text, *text ? ", " : "", shape);
+  }
+  for (int i = 0; has_items(value) && i < value.list->count; i++)
+    text = append_shapes(self, text, value.list->items[i]);
+  return text;
 }
 
 void summarize_entry(Elaborator *self, Place *place, Arguments arguments) {

@@ -22,14 +22,14 @@ Tensor expect_tensor(Elaborator *self, Value value, const char *what) {
   if (is_numeric(value))
     return tensor_of(self, op_constant(self->graph, value.number), NULL);
   if (value.kind != VALUE_TENSOR)
-    fail(self, "%s must be a tensor or a number, not %s", what, describe(self, value));
+    fail(self, "%s must be a tensor or a number, not %s", what, describe_value(self, value));
   return *value.tensor;
 }
 
 Tensor expect_scalar_loss(Elaborator *self, Value value) {
   Tensor loss = expect_tensor(self, value, "a loss");
   if (loss.axes.shape.rank > 0)
-    fail(self, "a loss must be a scalar, not %s; take its mean", describe(self, value));
+    fail(self, "a loss must be a scalar, not %s; take its mean", describe_value(self, value));
   return loss;
 }
 

@@ -15,15 +15,16 @@ void execute_sample(Elaborator *self, Scope *scope, const Syntax *node) {
     fail(self, "a stage samples only once");
   Value sampler = evaluate(self, scope, syntax_child(sampling, 0));
   if (sampler.kind != VALUE_SAMPLER)
-    fail(self, "'from' needs a sampler of the data, such as runs.pairs(), not %s", describe(self, sampler));
+    fail(self, "'from' needs a sampler of the data, such as runs.pairs(), not %s",
+         describe_value(self, sampler));
   self->sampler = make_request(self, scope, sampling, sampler.string);
   begin_operation(self, names->location);
   if (names->children.count != 3)
     fail(self, "pairs gives three tensors: the start, the lead time and the target");
   int64_t batch = self->stage->batch;
-  bind(self, scope, syntax_child(names, 0)->text, input_field(self, INPUT_START, batch));
-  bind(self, scope, syntax_child(names, 1)->text, input_lead_time(self, batch));
-  bind(self, scope, syntax_child(names, 2)->text, input_field(self, INPUT_TARGET, batch));
+  bind_name(self, scope, syntax_child(names, 0)->text, input_field(self, INPUT_START, batch));
+  bind_name(self, scope, syntax_child(names, 1)->text, input_lead_time(self, batch));
+  bind_name(self, scope, syntax_child(names, 2)->text, input_field(self, INPUT_TARGET, batch));
 }
 
 static ParameterGradients trained_parameters(Elaborator *self, NodeId loss) {
@@ -51,7 +52,7 @@ static Value tensor_list(Elaborator *self, const NodeId *nodes, int count) {
 static void assign_weights(Elaborator *self, const ParameterGradients *trained, Value result) {
   if (result.kind != VALUE_LIST || result.list->count != trained->count)
     fail(self, "an optimiser must give a list of the %d new weights, not %s", trained->count,
-         describe(self, result));
+         describe_value(self, result));
   for (int i = 0; i < trained->count; i++) {
     Tensor weight = expect_tensor(self, result.list->items[i], "a new weight");
     Variable *variable = graph_variable(self->graph, trained->names[i]);
@@ -62,6 +63,14 @@ static void assign_weights(Elaborator *self, const ParameterGradients *trained, 
   }
 }
 
+// Tells `adam` from `adam()`: an optimiser's second argument is the gradients, which have no default.
+static bool takes_settings(Value function) {
+  if (function.kind != VALUE_FUNCTION)
+    return false;
+  const Syntax *formals = definition_formals(function.definition);
+  return formals->children.count < 2 || syntax_child(syntax_child(formals, 1), 1) != NULL;
+}
+
 void execute_minimize(Elaborator *self, Scope *scope, const Syntax *node) {
   expect_stage(self, scope, "minimize");
   if (graph_variable(self->graph, OUTPUT_LOSS))
@@ -70,10 +79,9 @@ void execute_minimize(Elaborator *self, Scope *scope, const Syntax *node) {
   graph_output(self->graph, OUTPUT_LOSS, loss.node);
   ParameterGradients trained = trained_parameters(self, loss.node);
   Value optimiser = evaluate(self, scope, syntax_child(node, 1));
-  if (optimiser.kind == VALUE_FUNCTION && optimiser.definition->kind == SYNTAX_FUNCTION &&
-      optimiser.scope->kind == SCOPE_FILE && optimiser.scope->unit->in_library)
-    fail(self, "'%s' makes an optimiser, so call it: %s(...)", optimiser.definition->text,
-         optimiser.definition->text);
+  if (takes_settings(optimiser))
+    fail(self, "'%s' makes an optimiser, so call it: %s(...)", value_text(self, optimiser),
+         value_text(self, optimiser));
   Value lists[] = {tensor_list(self, trained.nodes, trained.count),
                    tensor_list(self, trained.gradients, trained.count)};
   assign_weights(self, &trained, call_with(self, optimiser, lists, 2));

@@ -49,7 +49,7 @@ static bool index_declarations(Unit *unit, GError **error) {
 
 // A NULL source stands for an error that is already set.
 static Unit *add_unit(Units *units, const Source *source, bool in_library, GError **error) {
-  const Syntax *tree = source ? parse(units->arena, source, error) : NULL;
+  const Syntax *tree = source ? parse_source(units->arena, source, error) : NULL;
   if (!tree)
     return NULL;
   Unit *unit = ARENA_NEW(units->arena, Unit, 1);
@@ -185,7 +185,7 @@ void units_clear(Units *units) {
 const char *library_module_declaring(Arena *arena, const char *name) {
   for (const EmbeddedFile *file = EMBEDDED_MODELS; file->name; file++) {
     const Syntax *tree =
-        parse(arena, source_create(arena, file->name, file->text, strlen(file->text), NULL), NULL);
+        parse_source(arena, source_create(arena, file->name, file->text, strlen(file->text), NULL), NULL);
     for (int i = 0; tree && i < tree->children.count; i++)
       if (declares_name(syntax_child(tree, i)) && strcmp(syntax_child(tree, i)->text, name) == 0)
         return module_name(arena, file->name);

@@ -5,10 +5,6 @@
 
 enum { LONGEST_DESCRIPTION = 120 };
 
-static bool has_items(Value value) {
-  return value.kind == VALUE_LIST || value.kind == VALUE_RECORD;
-}
-
 static const List *make_list(Elaborator *self, const char *const *names, const Value *items, int count) {
   int64_t weight = count;
   int nesting = 0;
@@ -45,7 +41,7 @@ bool is_true(Elaborator *self, Value value) {
     fail(self,
          "a condition must be known at compile time, but this is %s; to choose element by element, use "
          "select(condition, a, b)",
-         describe(self, value));
+         describe_value(self, value));
   if (value.kind == VALUE_LIST)
     return value.list->count > 0;
   return is_numeric(value) ? value.number != 0 : value.kind != VALUE_NONE;
@@ -171,7 +167,7 @@ const char *axes_text(Elaborator *self, const Axes *axes) {
   return arena_printf(self->arena, "%s", out->str);
 }
 
-const char *describe(Elaborator *self, Value value) {
+const char *describe_value(Elaborator *self, Value value) {
   static const char *const INTRODUCTIONS[] = {
       [VALUE_NONE] = "",
       [VALUE_BOOL] = "",
@@ -199,7 +195,7 @@ const char *describe(Elaborator *self, Value value) {
 
 int64_t expect_integer(Elaborator *self, Value value, const char *what) {
   if (value.kind != VALUE_NUMBER || value.number != floor(value.number))
-    fail(self, "%s must be a whole number, not %s", what, describe(self, value));
+    fail(self, "%s must be a whole number, not %s", what, describe_value(self, value));
   if (fabs(value.number) > (double)MAX_ELEMENTS)
     fail(self, "%s is too large: %s is beyond the limit of %" PRId64, what, value_text(self, value),
          MAX_ELEMENTS);
@@ -215,12 +211,12 @@ int64_t expect_at_least(Elaborator *self, Value value, int64_t least, const char
 
 const char *expect_string(Elaborator *self, Value value, const char *what) {
   if (value.kind != VALUE_STRING)
-    fail(self, "%s must be a string, not %s", what, describe(self, value));
+    fail(self, "%s must be a string, not %s", what, describe_value(self, value));
   return value.string;
 }
 
 const List *expect_list(Elaborator *self, Value value, const char *what) {
   if (value.kind != VALUE_LIST)
-    fail(self, "%s must be a list, not %s", what, describe(self, value));
+    fail(self, "%s must be a list, not %s", what, describe_value(self, value));
   return value.list;
 }

@@ -89,6 +89,10 @@ static inline bool is_numeric(Value value) {
   return value.kind == VALUE_NUMBER || value.kind == VALUE_BOOL;
 }
 
+static inline bool has_items(Value value) {
+  return value.kind == VALUE_LIST || value.kind == VALUE_RECORD;
+}
+
 // These keep the arrays, which must be in the arena.
 Value list_value(Elaborator *self, const Value *items, int count);
 Value record_value(Elaborator *self, const char *const *names, const Value *items, int count);
@@ -102,7 +106,7 @@ bool values_equal(Elaborator *self, Value a, Value b);
 
 // As a string shows the value: `[1, 2]`, `true`; and as a message does: `the list [1, 2]`, `a function`.
 const char *value_text(Elaborator *self, Value value);
-const char *describe(Elaborator *self, Value value);
+const char *describe_value(Elaborator *self, Value value);
 
 // "[batch: 32, 128, width: 16]".
 const char *axes_text(Elaborator *self, const Axes *axes);

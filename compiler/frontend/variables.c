@@ -126,7 +126,7 @@ void declare_parameter(Elaborator *self, Scope *scope, const Syntax *node) {
     NodeId initial = initial_value(self, scope, syntax_child(node, 1), name, &axes);
     graph_variable(self->graph, name)->initial = initial;
   }
-  bind(self, scope, node->text, value);
+  bind_name(self, scope, node->text, value);
 }
 
 ParameterGradients differentiate_parameters(Elaborator *self, NodeId loss) {
@@ -165,7 +165,7 @@ void declare_state(Elaborator *self, Scope *scope, const Syntax *node) {
   begin_operation(self, node->location);
   const char *name =
       join_path(self, "state", join_path(self, state_owner(self, scope, node, model.node), node->text));
-  bind(self, scope, node->text, read_variable(self, name, ROLE_STATE, &model.axes))->state = name;
+  bind_name(self, scope, node->text, read_variable(self, name, ROLE_STATE, &model.axes))->state = name;
 }
 
 void update_state(Elaborator *self, Scope *scope, const Syntax *node) {
@@ -182,5 +182,5 @@ void update_state(Elaborator *self, Scope *scope, const Syntax *node) {
   Tensor next =
       broadcast_tensor(self, expect_tensor(self, value, "new state"), &(Axes){.shape = variable->shape});
   variable->next = next.node;
-  bind(self, scope, node->text, tensor_value(self, next))->state = name;
+  bind_name(self, scope, node->text, tensor_value(self, next))->state = name;
 }

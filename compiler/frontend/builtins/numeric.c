@@ -70,7 +70,7 @@ Value builtin_grad(Elaborator *self, const BuiltinCall *call) {
   NodeId *nodes = ARENA_NEW(self->arena, NodeId, count), *gradients = ARENA_NEW(self->arena, NodeId, count);
   for (int i = 0; i < count; i++) {
     if (xs[i].kind != VALUE_TENSOR)
-      fail(self, "a gradient is taken with respect to a tensor, not %s", describe(self, xs[i]));
+      fail(self, "a gradient is taken with respect to a tensor, not %s", describe_value(self, xs[i]));
     nodes[i] = xs[i].tensor->node;
   }
   spend(self, self->graph->nodes.count / NODES_PER_STEP);
