@@ -1,6 +1,10 @@
-// What is written once for every target, in the terms of cpu.h or cuda.h. Nothing here branches, or relies on
-// multiply-adds being fused. Polynomials are minimax fits of the relative error, each coefficient rounded to
-// float before the next was fitted.
+// What is written once for every target, in the terms of cpu.h or gpu_scalar.h. Nothing here branches, or
+// relies on multiply-adds being fused. Polynomials are minimax fits of the relative error, each coefficient
+// rounded to float before the next was fitted.
+
+#ifdef MATH_NAMESPACE
+namespace MATH_NAMESPACE {
+#endif
 
 FUNCTION vec op_neg(vec v) {
   return -v;
@@ -177,3 +181,7 @@ OUT_OF_LINE vec op_pow(vec x, vec y) {
 FUNCTION vec op_sigmoid(vec x) {
   return 1.0f / (1.0f + op_exp(-x));
 }
+
+#ifdef MATH_NAMESPACE
+} // namespace MATH_NAMESPACE
+#endif

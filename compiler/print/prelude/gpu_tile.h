@@ -1,0 +1,412 @@
+// One tile of a matrix product or a convolution, computed by a block of 256 threads: see tile_product, last.
+//
+// The two operands are treated alike. Each has a depth, and an outer axis: the rows of a, the columns of b.
+// The depth passes through shared memory in slabs, unless an operand is better read in place. A warp owns a
+// rectangle of the tile, and works through a slab in steps. In a step each thread reads a fragment of both
+// operands, four consecutive depths of a few outer indices, and multiplies the two.
+
+// The axis along which indices 4i to 4i + 3 are contiguous, aligned to 16 bytes, and all in range or all out.
+enum Run { SCATTERED, ALONG_DEPTH, ALONG_OUTER };
+enum Precision { F32, TF32, BF16 };
+
+namespace tiling {
+
+constexpr int THREADS = 256, WARPS = THREADS / 32;
+
+FUNCTION constexpr int divide_up(int a, int b) {
+  return (a + b - 1) / b;
+}
+FUNCTION constexpr int smaller(int a, int b) {
+  return a < b ? a : b;
+}
+
+// Whether an index is below EXTENT, given that it is below the next multiple of UNIT.
+template <int EXTENT, int UNIT> FUNCTION bool is_inside(int index) {
+  return EXTENT % UNIT == 0 || index < EXTENT;
+}
+
+// Each of these is one access to memory, which is aligned to its size.
+
+template <int WIDTH> FUNCTION void read_floats(float (&to)[WIDTH], const float *p) {
+  if constexpr (WIDTH == 4) {
+    float4 v = *(const float4 *)p;
+    to[0] = v.x, to[1] = v.y, to[2] = v.z, to[3] = v.w;
+  } else if constexpr (WIDTH == 2) {
+    float2 v = *(const float2 *)p;
+    to[0] = v.x, to[1] = v.y;
+  } else {
+    to[0] = *p;
+  }
+}
+
+template <int WIDTH> FUNCTION void write_floats(float *p, const float (&from)[WIDTH]) {
+  if constexpr (WIDTH == 4)
+    *(float4 *)p = make_float4(from[0], from[1], from[2], from[3]);
+  else if constexpr (WIDTH == 2)
+    *(float2 *)p = make_float2(from[0], from[1]);
+  else
+    *p = from[0];
+}
+
+// ---- The plan
+
+// Small tiles leave no room for a deep pipeline. But they fit the registers of one warp or two, so the warps
+// can take turns along the depth and read global memory directly, with eight steps in flight. Multiply-adds
+// cannot: their threads would ask for each number several times.
+template <class P>
+constexpr bool STREAMS = P::precision != F32 &&P::a_run != SCATTERED &&P::b_run !=
+                             SCATTERED &&P::depth >= 128 &&
+                         divide_up(P::rows, 16) * divide_up(P::columns, 8) <= 16;
+
+// An operand that is not depth-minor has its neighbours in memory along the outer axis. A slab keeps that
+// order.
+template <class P, int EXTENT, int UNIT, Run RUN, bool DEPTH_FIRST, bool SHARED> struct Operand {
+  static constexpr int extent = EXTENT, padded = divide_up(EXTENT, UNIT) * UNIT, depth = P::depth;
+  static constexpr int copy_width = RUN == SCATTERED ? 1 : 4;
+  static constexpr bool depth_minor = RUN == SCATTERED ? DEPTH_FIRST : RUN == ALONG_DEPTH;
+  static constexpr bool shared = SHARED, staged = RUN == SCATTERED || !(SHARED || STREAMS<P>);
+
+  // Depth-minor lines are an odd number of 16-byte units apart, so that any eight in a row share no bank.
+  // Otherwise each four depths begin 8 banks after the last four, as a warp reads four such quads at once.
+  static FUNCTION constexpr int slab_offset(int slab_depth, int outer, int k) {
+    return depth_minor ? outer * (slab_depth + 4) + k : k * padded + k / 4 * 8 + outer;
+  }
+  static FUNCTION constexpr int slab_floats(int slab_depth) {
+    return !staged ? 0 : slab_offset(slab_depth, depth_minor ? padded : 0, depth_minor ? 0 : slab_depth);
+  }
+};
+
+// `lanes` counts the different fragments that a warp reads at one depth.
+template <class P> struct Left : Operand<P, P::rows, 16, P::a_run, P::a_depth_first, P::a_shared> {
+  static constexpr int lanes = P::precision == F32 ? 4 : 8;
+  static FUNCTION int offset(int row, int k) {
+    return P::a_row(row) + P::a_depth(k);
+  }
+};
+
+template <class P> struct Right : Operand<P, P::columns, 8, P::b_run, P::b_depth_first, P::b_shared> {
+  static constexpr int lanes = 8;
+  static FUNCTION int offset(int column, int k) {
+    return P::b_column(column) + P::b_depth(k);
+  }
+};
+
+// Warps side by side along each axis. Those that are left over only copy.
+struct WarpGrid {
+  int rows, columns, depth;
+};
+
+// The grid with the fewest estimated cycles among those that divide the tile exactly. `rows` and `columns`
+// are the fragments' lengths if one warp had the whole tile.
+FUNCTION constexpr WarpGrid choose_warps(int rows, int columns, int steps, int most_splits, bool tensor_cores,
+                                         int cycles_to_read) {
+  constexpr int MOST_SUMS_IF_SPLIT = 32, CYCLES_OF_BARRIER = 60;
+  const int scale = tensor_cores ? 2 : 1; // an mma takes rows in pairs, and leaves two columns in a thread
+  WarpGrid best = {};
+  int fewest = 0x7fffffff;
+  for (int down = 1; down <= WARPS; down++)
+    for (int across = 1; down * across <= WARPS; across++) {
+      if (rows % (down * scale) != 0 || columns % across != 0)
+        continue;
+      int m = rows / down, n = columns / across, sums = scale * m * n;
+      int step = cycles_to_read + 4 * sums + 8 * scale * (m + n);
+      int limit = sums > MOST_SUMS_IF_SPLIT ? 1 : smaller(most_splits, WARPS / (down * across));
+      for (int splits = 1; splits <= limit; splits *= 2) {
+        int cycles = divide_up(steps, splits) * step + splits * (CYCLES_OF_BARRIER + 4 * sums);
+        if (cycles < fewest) {
+          fewest = cycles;
+          best = {down, across, splits};
+        }
+      }
+    }
+  return best;
+}
+
+template <class P> struct Plan {
+  using A = Left<P>;
+  using B = Right<P>;
+  static constexpr Precision precision = P::precision;
+  static constexpr bool tensor_cores = precision != F32, staged = A::staged || B::staged;
+  static constexpr int depth = P::depth, pitch = P::pitch, step_depth = tensor_cores ? 16 : 4;
+
+  // Long slabs halve the barriers, but a pipeline of only two would leave less in flight. A scattered operand
+  // would need too many registers for its offsets.
+  static constexpr int long_slab_floats = A::slab_floats(32) + B::slab_floats(32);
+  static constexpr bool long_slabs = depth > 16 &&
+                                     P::a_run != SCATTERED &&P::b_run !=
+                                         SCATTERED &&smaller(divide_up(depth, 32), 3) * long_slab_floats
+                                             <= P::scratch_floats;
+  static constexpr int slab_depth = long_slabs ? 32 : 16, slabs = divide_up(depth, slab_depth);
+  static constexpr int b_start = A::slab_floats(slab_depth),
+                       slab_floats = b_start + B::slab_floats(slab_depth);
+
+  // Slabs in flight. One more is being read, unless there is room for all of them at once.
+  static constexpr int room = staged ? P::scratch_floats / slab_floats : slabs;
+  static constexpr int ahead = smaller(slabs <= room ? slabs : room - 1, 4);
+
+  static constexpr int CYCLES_OF_L2 = 300;
+  static constexpr WarpGrid warps =
+      choose_warps(A::padded / A::lanes, B::padded / B::lanes, divide_up(depth, step_depth),
+                   staged ? slab_depth / step_depth : WARPS, tensor_cores,
+                   STREAMS<P> && !(A::shared && B::shared) ? CYCLES_OF_L2 : 0);
+  static constexpr int row_warps = warps.rows, column_warps = warps.columns, splits = warps.depth;
+
+  // The fragments' lengths, and a thread's sums: an mma leaves it columns from two fragments of b.
+  static constexpr int m = A::padded / A::lanes / row_warps, n = B::padded / B::lanes / column_warps;
+  static constexpr int column_sets = tensor_cores ? 2 : 1;
+  using Sums = float[m][column_sets][n];
+
+  static_assert(P::rows >= 1 && P::rows <= 128 && P::columns >= 1 && P::columns <= 128 && depth >= 1);
+  static_assert(pitch >= B::padded && pitch % 4 == 0, "results are stored 16 bytes at a time");
+  static_assert(P::scratch_floats >= A::padded * pitch, "the scratch holds the padded tile");
+  static_assert(ahead >= 1, "the scratch holds two slabs");
+};
+
+// Reorders each eight lines as 0 4 1 5 2 6 3 7. Shared memory serves 128 bytes at a time, which are 16 depths
+// from each of two neighbours in this order. Depth-minor lines that are four apart lie in opposite banks.
+FUNCTION int interleave(int line) {
+  return (line & ~7) | (line & 1) << 2 | (line & 7) >> 1;
+}
+
+// ---- From the operands to slabs
+
+template <class O> FUNCTION void copy_floats(float *to, const float *from, bool valid) {
+  if constexpr (O::shared)
+    *to = valid ? *from : 0.0f;
+  else if constexpr (O::copy_width == 4)
+    copy_async_16(to, from, valid);
+  else
+    copy_async_4(to, from, valid);
+}
+
+// What lies outside the operand becomes zero. Offsets may cost divisions, so a thread keeps to one depth, and
+// its outer indices are the same in every slab. Neighbouring threads still read 64 bytes or more in a row.
+template <class O, int SLAB_DEPTH> FUNCTION void copy_slab(float *slab, const float *operand, int first_k) {
+  constexpr int WIDTH = O::copy_width, PASS = THREADS * WIDTH / SLAB_DEPTH;
+  constexpr int IN_A_ROW = (O::depth_minor ? SLAB_DEPTH : PASS) / WIDTH;
+  int along = (int)(threadIdx.x % IN_A_ROW * WIDTH);
+  int first_outer = O::depth_minor ? interleave((int)(threadIdx.x / IN_A_ROW)) : along;
+  int k = O::depth_minor ? along : (int)(threadIdx.x / 32 + threadIdx.x % 32 / IN_A_ROW * WARPS);
+#pragma unroll
+  for (int pass = 0; pass < O::padded; pass += PASS) {
+    int outer = first_outer + pass;
+    bool valid =
+        (pass + PASS <= O::extent || outer < O::extent) && is_inside<O::depth, SLAB_DEPTH>(first_k + k);
+    if (pass + PASS <= O::padded || outer < O::padded)
+      copy_floats<O>(slab + O::slab_offset(SLAB_DEPTH, outer, k), operand + O::offset(outer, first_k + k),
+                     valid);
+  }
+}
+
+// ---- From slabs to fragments
+
+// Where a thread works: its warp's place in the grid, its lanes in a and b, and its first depth in a step.
+struct Seat {
+  int row_warp, column_warp, split;
+  int row_lane, column_lane, k;
+};
+
+// A sum's order is free, so thread 4g + t gives the tensor cores depths 4t to 4t + 3, which it can read at
+// once. For multiply-adds, threads 1 apart share their columns and threads 2 apart their rows: shared memory
+// serves 16-byte reads to a half warp at a time if they pair up in either way, and otherwise to a quarter.
+template <class T> FUNCTION Seat own_seat() {
+  int warp = (int)(threadIdx.x / 32 % WARPS), lane = (int)(threadIdx.x % 32);
+  int row_warp = warp / T::column_warps % T::row_warps, split = warp / (T::column_warps * T::row_warps);
+  if constexpr (T::tensor_cores)
+    return {row_warp, warp % T::column_warps, split, lane / 4, lane / 4, lane % 4 * 4};
+  else
+    return {row_warp, warp % T::column_warps, split, lane / 16 * 2 + lane % 2, lane / 2 % 8, 0};
+}
+
+template <class O, int LENGTH> struct Fragment {
+  // Outer indices that a thread takes in a row.
+  static constexpr int width = O::depth_minor || LENGTH % 2 != 0 ? 1 : LENGTH % 4 != 0 ? 2 : 4;
+
+  float at[LENGTH][4];
+
+  static FUNCTION int outer(int warp, int lane, int i) {
+    int place = O::depth_minor && O::lanes == 8 ? interleave(lane) : lane;
+    return warp * LENGTH * O::lanes + place * width + i / width * width * O::lanes + i % width;
+  }
+
+  // `source` is the slab that begins at first_k, or the operand itself if that is not staged.
+  template <class T> FUNCTION void read(const float *source, int warp, int lane, int first_k, int k) {
+    constexpr int DEPTHS = O::depth_minor ? 4 : 1, FLOATS = DEPTHS * width;
+#pragma unroll
+    for (int j = 0; j < 4; j += DEPTHS)
+#pragma unroll
+      for (int i = 0; i < LENGTH; i += width) {
+        int index = outer(warp, lane, i);
+        float floats[FLOATS] = {};
+        if constexpr (O::staged)
+          read_floats(floats,
+                      source + O::slab_offset(T::slab_depth, index, k) + O::slab_offset(T::slab_depth, 0, j));
+        else if (is_inside<O::extent, O::padded>(index) &&
+                 is_inside<O::depth, T::step_depth>(first_k + k + j))
+          read_floats(floats, source + O::offset(index, first_k + k + j));
+#pragma unroll
+        for (int f = 0; f < FLOATS; f++)
+          at[i + f % width][j + f / width] = floats[f];
+      }
+  }
+};
+
+// ---- From fragments to sums
+
+template <int M, int N>
+FUNCTION void multiply_add(float (&sums)[M][1][N], const float (&a)[M][4], const float (&b)[N][4]) {
+#pragma unroll
+  for (int k = 0; k < 4; k++)
+#pragma unroll
+    for (int i = 0; i < M; i++)
+#pragma unroll
+      for (int j = 0; j < N; j++)
+        sums[i][0][j] += a[i][k] * b[j][k];
+}
+
+// Four depths are two words of bf16, which is one mma's worth, or four of tf32.
+template <Precision PRECISION> FUNCTION unsigned rounded_word(const float (&depths)[4], int word) {
+  if constexpr (PRECISION == TF32)
+    return round_tf32(depths[word]);
+  else
+    return pack_bf16(depths[2 * word], depths[2 * word + 1]);
+}
+
+template <Precision PRECISION, int M, int N>
+FUNCTION void multiply_on_tensor_cores(float (&sums)[M][2][N], const float (&a)[M][4],
+                                       const float (&b)[N][4]) {
+#pragma unroll
+  for (int word = 0; word < (PRECISION == TF32 ? 4 : 2); word += 2) {
+    unsigned columns[N][2];
+#pragma unroll
+    for (int j = 0; j < N; j++) {
+      columns[j][0] = rounded_word<PRECISION>(b[j], word);
+      columns[j][1] = rounded_word<PRECISION>(b[j], word + 1);
+    }
+#pragma unroll
+    for (int i = 0; i < M; i += 2) {
+      unsigned rows[4] = {rounded_word<PRECISION>(a[i], word), rounded_word<PRECISION>(a[i + 1], word),
+                          rounded_word<PRECISION>(a[i], word + 1),
+                          rounded_word<PRECISION>(a[i + 1], word + 1)};
+#pragma unroll
+      for (int j = 0; j < N; j++) {
+        float four[4] = {sums[i][0][j], sums[i][1][j], sums[i + 1][0][j], sums[i + 1][1][j]};
+        if constexpr (PRECISION == TF32)
+          mma_tf32(four, rows, columns[j]);
+        else
+          mma_bf16(four, rows, columns[j]);
+        sums[i][0][j] = four[0], sums[i][1][j] = four[1];
+        sums[i + 1][0][j] = four[2], sums[i + 1][1][j] = four[3];
+      }
+    }
+  }
+}
+
+// Adds the warp's share of `count` depths from first_k on. The loop stays rolled, for the compiler's sake: a
+// step is long enough for the multiprocessor's other warps to cover its reads.
+template <class T>
+FUNCTION void run_steps(typename T::Sums &sums, Seat seat, const float *a, const float *b, int first_k,
+                        int count) {
+  if (!is_inside<T::row_warps * T::column_warps * T::splits, WARPS>((int)(threadIdx.x / 32)))
+    return;
+#pragma unroll 1
+  for (int k = seat.split * T::step_depth; k < count; k += T::splits * T::step_depth) {
+    Fragment<typename T::A, T::m> rows;
+    Fragment<typename T::B, T::n> columns;
+    rows.template read<T>(a, seat.row_warp, seat.row_lane, first_k, k + seat.k);
+    columns.template read<T>(b, seat.column_warp, seat.column_lane, first_k, k + seat.k);
+    if constexpr (T::tensor_cores)
+      multiply_on_tensor_cores<T::precision>(sums, rows.at, columns.at);
+    else
+      multiply_add(sums, rows.at, columns.at);
+  }
+}
+
+// One barrier a slab does two jobs: it publishes the slab that has arrived, and frees the one read before it.
+template <class T>
+FUNCTION void run_pipeline(typename T::Sums &sums, Seat seat, const float *a, const float *b,
+                           float *scratch) {
+  using A = typename T::A;
+  using B = typename T::B;
+#pragma unroll 1
+  for (unsigned next = 0; next < T::slabs + T::ahead; next++) {
+    if (next >= T::ahead) {
+      copy_wait<T::ahead - 1>();
+      __syncthreads();
+    }
+    if (next < T::slabs) {
+      float *slab = scratch + next % (T::ahead + 1) * T::slab_floats;
+      if constexpr (A::staged)
+        copy_slab<A, T::slab_depth>(slab, a, (int)next * T::slab_depth);
+      if constexpr (B::staged)
+        copy_slab<B, T::slab_depth>(slab + T::b_start, b, (int)next * T::slab_depth);
+    }
+    copy_commit();
+    if (next >= T::ahead) {
+      const float *slab = scratch + (next - T::ahead) % (T::ahead + 1) * T::slab_floats;
+      int first_k = (int)(next - T::ahead) * T::slab_depth;
+      int count = T::depth % T::slab_depth == 0 ? T::slab_depth : smaller(T::slab_depth, T::depth - first_k);
+      run_steps<T>(sums, seat, A::staged ? slab : a, B::staged ? slab + T::b_start : b, first_k, count);
+    }
+  }
+}
+
+// ---- From sums to the result
+
+template <class T> FUNCTION void add_to_result(float *result, const typename T::Sums &sums, Seat seat) {
+  using Rows = Fragment<typename T::A, T::m>;
+  using Columns = Fragment<typename T::B, T::n>;
+  constexpr int WIDTH = Columns::width;
+#pragma unroll
+  for (int set = 0; set < T::column_sets; set++) {
+    int lane = T::tensor_cores ? seat.k / 2 + set : seat.column_lane;
+    float *corner = result + Rows::outer(seat.row_warp, seat.row_lane, 0) * T::pitch +
+                    Columns::outer(seat.column_warp, lane, 0);
+#pragma unroll
+    for (int i = 0; i < T::m; i++)
+#pragma unroll
+      for (int j = 0; j < T::n; j += WIDTH) {
+        float *place = corner + Rows::outer(0, 0, i) * T::pitch + Columns::outer(0, 0, j);
+        float total[WIDTH] = {};
+        if (T::splits > 1 && seat.split > 0)
+          read_floats(total, place);
+#pragma unroll
+        for (int f = 0; f < WIDTH; f++)
+          total[f] = T::splits > 1 ? total[f] + sums[i][set][j + f] : sums[i][set][j + f];
+        write_floats(place, total);
+      }
+  }
+}
+
+} // namespace tiling
+
+// scratch[r * pitch + c] = the sum over k < depth of a[a_row(r) + a_depth(k)] * b[b_depth(k) + b_column(c)],
+// for r < rows <= 128 and c < columns <= 128. The rest of the scratch is overwritten too. All threads of the
+// block call this, and it begins and ends with a barrier. Besides the names above, P has:
+//   a_run, b_run                  a Run
+//   a_depth_first, b_depth_first  for a scattered operand, whether neighbours in depth are the nearer in
+//   memory a_shared, b_shared            whether the operand is in shared memory, outside the scratch. Unless
+//   scattered it
+//                                 is read in place, fastest if its lines are an odd multiple of 4 floats
+//                                 apart
+//   precision                     what the operands are rounded to; sums are float32, in a fixed order
+//   scratch_floats                the size of the scratch, which is aligned to 16 bytes; more deepens the
+//   pipeline
+template <class P> FUNCTION void tile_product(const float *a, const float *b, float *scratch) {
+  using T = tiling::Plan<P>;
+  tiling::Seat seat = tiling::own_seat<T>();
+  typename T::Sums sums = {};
+  __syncthreads();
+  if constexpr (T::staged) {
+    tiling::run_pipeline<T>(sums, seat, a, b, scratch);
+    __syncthreads();
+  } else {
+    tiling::run_steps<T>(sums, seat, a, b, 0, T::depth);
+  }
+#pragma unroll 1
+  for (int split = 0; split < T::splits; split++) {
+    if (seat.split == split)
+      tiling::add_to_result<T>(scratch, sums, seat);
+    __syncthreads();
+  }
+}
