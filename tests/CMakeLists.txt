@@ -8,6 +8,8 @@ target_compile_definitions(nsm_test_support PUBLIC NSM_SOURCE_DIR="${PROJECT_SOU
 target_link_libraries(nsm_test_support PUBLIC nsm_compiler PkgConfig::CMOCKA
                       $<TARGET_NAME_IF_EXISTS:nsm_runtime> $<TARGET_NAME_IF_EXISTS:nsm_generators>)
 
+add_subdirectory(cuda)
+
 file(GLOB test_files CONFIGURE_DEPENDS */*_test.c */*_test.sh)
 foreach(file IN LISTS test_files)
   cmake_path(GET file STEM name)
@@ -15,7 +17,7 @@ foreach(file IN LISTS test_files)
   cmake_path(GET folder FILENAME area)
   if(file MATCHES "\\.c$")
     add_executable(${name} ${file})
-    target_link_libraries(${name} PRIVATE nsm_test_support)
+    target_link_libraries(${name} PRIVATE nsm_test_support $<$<STREQUAL:${area},cuda>:nsm_test_gpu>)
     add_test(NAME ${name} COMMAND ${name})
   else()
     add_test(NAME ${name} COMMAND bash ${file} $<TARGET_FILE:nsmc>)
