@@ -34,23 +34,37 @@ struct Executable {
 
 // Engines
 
+const char *const PRECISION_NAMES[] = {
+    [PRECISION_F32] = "f32", [PRECISION_TF32] = "tf32", [PRECISION_BF16] = "bf16"};
+
 CompileOptions engine_compile_options(const EngineOptions *options) {
-  return (CompileOptions){.target = options->device == DEVICE_CUDA ? CUDA_TARGET : cpu_target(options),
+  return (CompileOptions){.target =
+                              options->device == DEVICE_CUDA ? cuda_target(options) : cpu_target(options),
                           .switched_off = options->switched_off};
 }
 
-static bool check_options(const EngineOptions *options, GError **error) {
+bool engine_check_options(const EngineOptions *options, GError **error) {
   if (options->threads < 0 || options->threads > MAX_THREADS)
     return fail_with(error, "the number of threads must be from 1 to %d, not %d", MAX_THREADS,
                      options->threads);
   int lanes = options->lanes;
   if (lanes != 0 && lanes != 4 && lanes != 8 && lanes != 16 && lanes != 32)
     return fail_with(error, "a vector has 4, 8, 16 or 32 lanes, not %d", lanes);
+  if (options->device == DEVICE_CPU && options->precision != PRECISION_F32)
+    return fail_with(error, "the CPU computes in f32 only; %s needs --device cuda",
+                     PRECISION_NAMES[options->precision]);
   return true;
 }
 
 // A GPU that is there but cannot be used is no error, but the description says why it was passed over.
 static Device *open_best_device(const EngineOptions *options, GError **error) {
+  if (options->precision != PRECISION_F32 && !cuda_gpu_present()) {
+    fail_with(error, "%s needs a GPU, and there is none; the CPU computes in f32 only",
+              PRECISION_NAMES[options->precision]);
+    return NULL;
+  }
+  if (options->precision != PRECISION_F32)
+    return cuda_device_create(options, error);
   g_autoptr(GError) obstacle = NULL;
   Device *device = cuda_gpu_present() ? cuda_device_create(options, &obstacle) : NULL;
   if (!device)
@@ -86,7 +100,7 @@ static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *conte
 }
 
 Engine *engine_create(const EngineOptions *options, GError **error) {
-  Device *device = check_options(options, error) ? open_device(options, error) : NULL;
+  Device *device = engine_check_options(options, error) ? open_device(options, error) : NULL;
   if (!device)
     return NULL;
   Engine *engine = g_new(Engine, 1);

@@ -18,7 +18,12 @@ typedef struct {
   void *context;
 } EngineOptions;
 
-// What an engine with these options would compile for. It opens no device, so CUDA needs no GPU.
+extern const char *const PRECISION_NAMES[];
+
+// Fails if a value is out of range, or if a precision is asked of the CPU that only a GPU has.
+bool engine_check_options(const EngineOptions *options, GError **error);
+
+// What an engine with these options would compile for. CUDA needs no GPU, and DEVICE_AUTO counts as the CPU.
 CompileOptions engine_compile_options(const EngineOptions *options);
 
 typedef struct Engine Engine;

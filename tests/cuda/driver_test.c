@@ -13,11 +13,9 @@
                  #name " differs from cuda.h");
 CUDA_DRIVER_FUNCTIONS(SAME_PROTOTYPE)
 
-_Static_assert((int)CUDA_OUT_OF_MEMORY == CUDA_ERROR_OUT_OF_MEMORY &&
-                   (int)CUDA_ATTRIBUTE_CAPABILITY_MAJOR == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR &&
-                   (int)CUDA_ATTRIBUTE_CAPABILITY_MINOR == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR &&
-                   (int)CUDA_STREAM_NON_BLOCKING == CU_STREAM_NON_BLOCKING,
-               "a constant differs from cuda.h");
+#define SAME_CONSTANT(ours, theirs, value)                                                                   \
+  _Static_assert((int)(ours) == (theirs), #ours " differs from cuda.h");
+CUDA_DRIVER_CONSTANTS(SAME_CONSTANT)
 #endif
 
 static void assert_no_gpu(const char *driver, const char *text) {

@@ -60,11 +60,10 @@ static void print_blocks(const Module *module, int depth) {
   putchar('\n');
 }
 
-static void print_cost(const Settings *settings, const Graph *graph, GraphKind kind) {
+static void print_cost(const CompileOptions *options, const Graph *graph, GraphKind kind) {
   static const char *const NAMES[] = {
       [GRAPH_TRAIN] = "training step", [GRAPH_PREDICT] = "prediction", [GRAPH_FORWARD] = "entry point"};
-  CompileOptions options = engine_compile_options(&settings->engine);
-  g_autoptr(Program) program = compile(graph, &options);
+  g_autoptr(Program) program = compile(graph, options);
   ProgramCost cost = program_cost(program);
   printf("compiled %s: %s launches, %sFLOP, %sB moved, %sB of arena\n", NAMES[kind],
          with_commas(cost.launches).text, with_prefix(cost.flops).text, with_prefix(cost.bytes).text,
@@ -112,10 +111,11 @@ static bool check(const Settings *settings, int depth, GError **error) {
     return true;
   }
   g_autoptr(Graph) graph = experiment_graph(experiment, kind, 1, error);
-  if (!graph)
+  CompileOptions options;
+  if (!graph || !settings_compile_options(settings, &options, error))
     return false;
   print_blocks(experiment->module, depth);
-  print_cost(settings, graph, kind);
+  print_cost(&options, graph, kind);
   return true;
 }
 

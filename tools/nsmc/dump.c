@@ -23,8 +23,8 @@ static bool dump_compilation(const Settings *settings, DumpOptions options, GStr
     return false;
   GraphKind kind = options.graph == MAIN_GRAPH ? experiment_main_graph(experiment) : (GraphKind)options.graph;
   g_autoptr(Graph) graph = experiment_graph(experiment, kind, options.batch, error);
-  CompileOptions target = engine_compile_options(&settings->engine);
-  return graph &&
+  CompileOptions target;
+  return graph && settings_compile_options(settings, &target, error) &&
          compile_dump(graph, &target, options.stage - FIRST_COMPILER_STAGE, options.format, out, error);
 }
 

@@ -38,11 +38,11 @@ static gboolean parse_device(const char *option, const char *word, void *context
   return known;
 }
 
-static gboolean parse_precision(const char *option, const char *word, G_GNUC_UNUSED void *context,
-                                GError **error) {
-  int precision = 0;
-  return parse_choice(option, word, PRECISIONS, &precision, error) &&
-         (precision == 0 || fail_with(error, "this version computes in f32 only, not in %s", word));
+static gboolean parse_precision(const char *option, const char *word, void *context, GError **error) {
+  int precision = PRECISION_F32;
+  bool known = parse_choice(option, word, PRECISIONS, &precision, error);
+  ((Settings *)context)->engine.precision = precision;
+  return known;
 }
 
 static gboolean parse_switches(const char *option, const char *list, void *context, GError **error) {
@@ -88,7 +88,7 @@ static void add_shared_options(GOptionGroup *group, SharedOptions takes, Setting
                   "Its data sets of coordinates, or none", "X,Y"}},
     {TAKES_DEVICE, {"device", 0, G_OPTION_FLAG_FILENAME, callback, parse_device, "Default: auto", DEVICES}},
     {TAKES_DEVICE, {"precision", 0, G_OPTION_FLAG_FILENAME, callback, parse_precision,
-                    "The only one in this version", "f32"}},
+                    "Of the operands of products, on a GPU; default: f32", PRECISIONS}},
     {TAKES_THREADS, {"threads", 0, 0, G_OPTION_ARG_INT, &settings->engine.threads,
                      "Default: all that this process may use", "N"}},
     {TAKES_SEED, {"seed", 0, 0, G_OPTION_ARG_INT, &settings->seed, "Default: 0", "N"}},
@@ -155,6 +155,16 @@ void settings_clear(Settings *settings) {
 }
 
 // ---- Uses
+
+bool settings_compile_options(const Settings *settings, CompileOptions *options, GError **error) {
+  EngineOptions engine = settings->engine;
+  if (engine.device == DEVICE_AUTO)
+    engine.device = DEVICE_CPU;
+  if (!engine_check_options(&engine, error))
+    return false;
+  *options = engine_compile_options(&engine);
+  return true;
+}
 
 static void override_name(char **name, const char *given) {
   if (!given)

@@ -52,6 +52,9 @@ bool fail_usage(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 // Sets `choice` to the place of `word` among the `|`-separated choices; leaves it alone if `word` is NULL.
 bool parse_choice(const char *option, const char *word, const char *choices, int *choice, GError **error);
 
+// For the commands that run nothing, and so compile for the CPU unless told otherwise.
+bool settings_compile_options(const Settings *settings, CompileOptions *options, GError **error);
+
 // Puts --fields, --axes, --time and --coordinates in place of the layout's own.
 void settings_override_layout(const Settings *settings, Layout *layout);
 

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
   int phase;
   CudaFunction *function;
-  unsigned blocks;
+  unsigned blocks, shared_bytes;
   void **parameters; // each points at a Word
 } CudaLaunch;
 
@@ -89,12 +89,24 @@ static void **resolve_parameters(Arena *arena, const Launch *launch, const Bindi
   return parameters;
 }
 
+// A kernel must opt in to more than 48 KiB, which counts its static shared memory too; so every kernel does.
+static bool grant_shared_memory(const Gpu *gpu, const Program *program, void *const *functions,
+                                GError **error) {
+  CudaStatus status = 0;
+  for (int i = 0; status == 0 && i < program->kernels.count; i++)
+    if (program->kernels.items[i].shared_bytes > 0)
+      status = gpu->driver.cuFuncSetAttribute(functions[i], CUDA_FUNCTION_MOST_SHARED_BYTES,
+                                              (int)program->kernels.items[i].shared_bytes);
+  return cuda_check(&gpu->driver, status, "give a kernel its shared memory", error);
+}
+
 static LoadedProgram *cuda_load(Device *device, const Program *program, const Bindings *bindings,
                                 GError **error) {
   g_assert(program->target.dialect == DIALECT_CUDA);
   g_autofree void **functions = g_new(void *, program->kernels.count);
   if (!gpu_enter(gpu_of(device), error) ||
-      !kernel_cache_load(((CudaDevice *)device)->cache, program, functions, error))
+      !kernel_cache_load(((CudaDevice *)device)->cache, program, functions, error) ||
+      !grant_shared_memory(gpu_of(device), program, functions, error))
     return NULL;
   Arena *arena = arena_create();
   CudaProgram *loaded = ARENA_NEW(arena, CudaProgram, 1);
@@ -108,6 +120,7 @@ static LoadedProgram *cuda_load(Device *device, const Program *program, const Bi
                   (CudaLaunch){.phase = number,
                                .function = functions[launch->kernel],
                                .blocks = (unsigned)launch->tasks,
+                               .shared_bytes = (unsigned)program->kernels.items[launch->kernel].shared_bytes,
                                .parameters = resolve_parameters(arena, launch, bindings)});
     }
   }
@@ -119,8 +132,8 @@ static void cuda_unload(G_GNUC_UNUSED Device *device, LoadedProgram *loaded) {
 }
 
 static CudaStatus start_launch(const Gpu *gpu, const CudaLaunch *launch) {
-  return gpu->driver.cuLaunchKernel(launch->function, launch->blocks, 1, 1, CUDA_BLOCK_THREADS, 1, 1, 0,
-                                    gpu->stream, launch->parameters, NULL);
+  return gpu->driver.cuLaunchKernel(launch->function, launch->blocks, 1, 1, CUDA_BLOCK_THREADS, 1, 1,
+                                    launch->shared_bytes, gpu->stream, launch->parameters, NULL);
 }
 
 static CudaStatus time_launch(const Gpu *gpu, const CudaLaunch *launch, double *seconds) {
@@ -172,15 +185,34 @@ static const DeviceMethods CUDA_METHODS = {.allocate = cuda_allocate,
                                            .run = cuda_run,
                                            .destroy = cuda_destroy};
 
+static Target target_of(const GpuFacts *facts, Precision precision) {
+  Target target = CUDA_TARGET;
+  target.precision = precision;
+  if (facts) {
+    target.workers = facts->multiprocessors;
+    target.cache_bytes = facts->shared_bytes;
+  }
+  return target;
+}
+
+Target cuda_target(const EngineOptions *options) {
+  CudaDriver driver;
+  GpuFacts facts;
+  bool found = cuda_driver_open(&driver, NULL) && gpu_find(&driver, &facts, NULL);
+  return target_of(found ? &facts : NULL, options->precision);
+}
+
 Device *cuda_device_create(const EngineOptions *options, GError **error) {
   Gpu *gpu = gpu_create(error);
   if (!gpu)
     return NULL;
   CudaDevice *cuda = g_new(CudaDevice, 1);
-  *cuda = (CudaDevice){.base = {.methods = &CUDA_METHODS, .target = CUDA_TARGET},
-                       .gpu = gpu,
-                       .cache = kernel_cache_create(&CUDA_TOOLCHAIN, gpu, options)};
-  cuda->base.description = g_strdup_printf("CUDA, %s, sm_%d", gpu->name, gpu->architecture);
+  *cuda =
+      (CudaDevice){.base = {.methods = &CUDA_METHODS, .target = target_of(&gpu->facts, options->precision)},
+                   .gpu = gpu,
+                   .cache = kernel_cache_create(&CUDA_TOOLCHAIN, gpu, options)};
+  cuda->base.description = g_strdup_printf("CUDA, %s, sm_%d, %s", gpu->facts.name, gpu->facts.architecture,
+                                           PRECISION_NAMES[options->precision]);
   return &cuda->base;
 }
 

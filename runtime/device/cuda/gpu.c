@@ -2,22 +2,26 @@
 
 enum { OLDEST_ARCHITECTURE = 80 };
 
-static bool find_device(Gpu *gpu, GError **error) {
-  const CudaDriver *driver = &gpu->driver;
+bool gpu_find(const CudaDriver *driver, GpuFacts *facts, GError **error) {
   int major = 0, minor = 0;
-  CudaStatus status = driver->cuDeviceGet(&gpu->device, 0);
+  const struct {
+    unsigned attribute;
+    int *value;
+  } questions[] = {{CUDA_ATTRIBUTE_CAPABILITY_MAJOR, &major},
+                   {CUDA_ATTRIBUTE_CAPABILITY_MINOR, &minor},
+                   {CUDA_ATTRIBUTE_MULTIPROCESSORS, &facts->multiprocessors},
+                   {CUDA_ATTRIBUTE_MOST_SHARED_BYTES, &facts->shared_bytes}};
+  CudaStatus status = driver->cuDeviceGet(&facts->device, 0);
   if (status == 0)
-    status = driver->cuDeviceGetName(gpu->name, sizeof gpu->name, gpu->device);
-  if (status == 0)
-    status = driver->cuDeviceGetAttribute(&major, CUDA_ATTRIBUTE_CAPABILITY_MAJOR, gpu->device);
-  if (status == 0)
-    status = driver->cuDeviceGetAttribute(&minor, CUDA_ATTRIBUTE_CAPABILITY_MINOR, gpu->device);
+    status = driver->cuDeviceGetName(facts->name, sizeof facts->name, facts->device);
+  for (size_t i = 0; status == 0 && i < G_N_ELEMENTS(questions); i++)
+    status = driver->cuDeviceGetAttribute(questions[i].value, questions[i].attribute, facts->device);
   if (!cuda_check(driver, status, "find a GPU", error))
     return false;
-  gpu->architecture = 10 * major + minor;
-  if (gpu->architecture < OLDEST_ARCHITECTURE)
-    return fail_with(error, "the %s is too old: it is sm_%d, and sm_%d or newer is needed", gpu->name,
-                     gpu->architecture, OLDEST_ARCHITECTURE);
+  facts->architecture = 10 * major + minor;
+  if (facts->architecture < OLDEST_ARCHITECTURE)
+    return fail_with(error, "the %s is too old: it is sm_%d, and sm_%d or newer is needed", facts->name,
+                     facts->architecture, OLDEST_ARCHITECTURE);
   return true;
 }
 
@@ -41,7 +45,7 @@ static bool find_compiler(Gpu *gpu, GError **error) {
 
 static bool start_context(Gpu *gpu, GError **error) {
   const CudaDriver *driver = &gpu->driver;
-  CudaStatus status = driver->cuDevicePrimaryCtxRetain(&gpu->context, gpu->device);
+  CudaStatus status = driver->cuDevicePrimaryCtxRetain(&gpu->context, gpu->facts.device);
   if (status == 0)
     status = driver->cuCtxSetCurrent(gpu->context);
   if (status == 0)
@@ -55,8 +59,8 @@ static bool start_context(Gpu *gpu, GError **error) {
 
 Gpu *gpu_create(GError **error) {
   Gpu *gpu = g_new0(Gpu, 1);
-  if (cuda_driver_open(&gpu->driver, error) && find_device(gpu, error) && find_compiler(gpu, error) &&
-      start_context(gpu, error))
+  if (cuda_driver_open(&gpu->driver, error) && gpu_find(&gpu->driver, &gpu->facts, error) &&
+      find_compiler(gpu, error) && start_context(gpu, error))
     return gpu;
   gpu_destroy(gpu);
   return NULL;
@@ -71,7 +75,7 @@ void gpu_destroy(Gpu *gpu) {
   if (gpu->stream)
     driver->cuStreamDestroy_v2(gpu->stream);
   if (gpu->context)
-    driver->cuDevicePrimaryCtxRelease_v2(gpu->device);
+    driver->cuDevicePrimaryCtxRelease_v2(gpu->facts.device);
   nvrtc_destroy(gpu->nvrtc);
   g_free(gpu);
 }
@@ -87,12 +91,12 @@ bool gpu_wait(const Gpu *gpu, GError **error) {
 
 static char *identify(void *context, G_GNUC_UNUSED GError **error) {
   const Gpu *gpu = context;
-  return nvrtc_identity(gpu->nvrtc, gpu->architecture);
+  return nvrtc_identity(gpu->nvrtc, gpu->facts.architecture);
 }
 
 static GBytes *compile_source(void *context, const char *source, GError **error) {
   const Gpu *gpu = context;
-  return nvrtc_compile(gpu->nvrtc, source, gpu->architecture, NULL, error);
+  return nvrtc_compile(gpu->nvrtc, source, gpu->facts.architecture, NULL, error);
 }
 
 static void *open_module(void *context, G_GNUC_UNUSED const char *path, GBytes *cubin, GError **error) {

@@ -5,11 +5,21 @@
 #include "runtime/device/cuda/nvrtc.h"
 #include "runtime/device/kernel_cache.h"
 
+// What the driver tells of a GPU before it has a context.
 typedef struct {
-  CudaDriver driver;
   int device;
   char name[96];
   int architecture; // 80 for sm_80
+  int multiprocessors;
+  int shared_bytes; // the most that a block may opt in to
+} GpuFacts;
+
+// Fails if the GPU is too old.
+bool gpu_find(const CudaDriver *driver, GpuFacts *facts, GError **error);
+
+typedef struct {
+  CudaDriver driver;
+  GpuFacts facts;
   Nvrtc *nvrtc;
   CudaContext *context;
   CudaStream *stream;
