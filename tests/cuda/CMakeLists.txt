@@ -14,6 +14,7 @@ if(NSM_CUDA_HEADERS AND NOT cxx_failure AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_
   add_library(nsm_doubles SHARED ${sources} ${PROJECT_SOURCE_DIR}/compiler/ir/embedded.c)
   nsm_embed(nsm_doubles EMBEDDED_SHIM tests/cuda/doubles/shim/*)
   set_target_properties(nsm_doubles PROPERTIES C_VISIBILITY_PRESET hidden)
+  set_source_files_properties(doubles/cublaslt/product.c PROPERTIES COMPILE_OPTIONS -O3) # to vectorise
   target_include_directories(nsm_doubles SYSTEM PRIVATE ${NSM_CUDA_HEADERS})
   target_compile_definitions(nsm_doubles PRIVATE HOST_COMPILER="${CMAKE_C_COMPILER}"
                                                  $<$<BOOL:${NSM_SANITIZE}>:NSM_SANITIZE>)
