@@ -8,16 +8,24 @@
 #include "compiler/simplify/simplify.h"
 
 static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *options, Arena *arena) {
+  bool gpu = options->target.dialect == DIALECT_CUDA;
   Schedule *schedule = build_stages(simplified, options, arena);
   schedule_verify(schedule);
   partition_batch(schedule, options->switched_off);
-  split_reductions(schedule);
+  if (!gpu)
+    split_reductions(schedule);
   schedule_verify(schedule);
   if (!(options->switched_off & SWITCH_OFF_MERGING))
     merge_stages(schedule);
   update_in_place(schedule);
   schedule_verify(schedule);
-  order_by_level(schedule);
+  if (gpu) {
+    form_chains(schedule, options->switched_off);
+    schedule_verify(schedule);
+    keep_on_chip(schedule);
+  } else {
+    order_by_level(schedule);
+  }
   plan_memory(schedule);
   schedule_verify(schedule);
   return schedule;
@@ -26,7 +34,7 @@ static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *o
 Program *compile(const Graph *graph, const CompileOptions *options) {
   g_autoptr(Arena) arena = arena_create();
   g_autoptr(Graph) simplified = simplify(graph);
-  return lower_schedule(schedule_graph(simplified, options, arena));
+  return lower_schedule(schedule_graph(simplified, options, arena), options->switched_off);
 }
 
 Graph *compile_initializer(const Graph *graph) {
@@ -64,7 +72,7 @@ bool compile_dump(const Graph *graph, const CompileOptions *options, DumpStage s
   } else if (stage == DUMP_KERNELS) {
     dump_kernels(out, schedule);
   } else {
-    g_autoptr(Program) program = lower_schedule(schedule);
+    g_autoptr(Program) program = lower_schedule(schedule, options->switched_off);
     print_program(out, program);
   }
   return true;

@@ -5,6 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+int64_t digits_parts(const Digits *digits) {
+  int64_t parts = 1;
+  for (int digit = 0; digit < digits->count; digit++)
+    parts *= digits->extent[digit];
+  return parts;
+}
+
 Affine affine_counter(int loop) {
   Affine counter = {0};
   counter.step[loop] = 1;

@@ -23,6 +23,16 @@ typedef struct {
   int64_t step[MAX_LOOPS + 1];
 } Affine;
 
+enum { MAX_DIGITS = 3 };
+
+// Numbers equal parts of some work in mixed radix, most significant digit first.
+typedef struct {
+  int count;
+  int64_t extent[MAX_DIGITS];
+} Digits;
+
+int64_t digits_parts(const Digits *digits);
+
 // Asks that `loop` become two: itself, `inner` times shorter, around a new last loop of `inner` trips.
 typedef struct {
   int loop;

@@ -9,11 +9,19 @@ int64_t kernel_task_count(const KernelIr *kernel) {
   return tasks;
 }
 
-bool kernel_is_task_counter(const KernelIr *kernel, int counter) {
+int64_t kernel_task_extent(const KernelIr *kernel, int counter) {
   for (int i = 0; i < kernel->digits.count; i++)
     if (kernel->digits.items[i].counter == counter)
-      return true;
-  return false;
+      return kernel->digits.items[i].extent;
+  return 0;
+}
+
+bool argument_is_pointer(const Argument *argument) {
+  return argument->kind == ARGUMENT_ARENA || argument->kind == ARGUMENT_VARIABLE;
+}
+
+static Mask counters_of(LoopHead loop) {
+  return mask_of(loop.counter) | mask_or_none(loop.inner_counter);
 }
 
 static void verify_counters(const Address *address, Mask open) {
@@ -36,12 +44,12 @@ void kernel_verify(const KernelIr *kernel) {
       verify_counters(&instruction->product->row, open | instruction->product->sum.reduced);
       verify_counters(&instruction->product->column, open | instruction->product->sum.reduced);
     } else if (instruction->opcode == OPCODE_LOOP) {
-      assert(!mask_has(open, instruction->loop.counter) && instruction->loop.begin < instruction->loop.end);
-      open |= mask_of(instruction->loop.counter);
+      assert(!(open & counters_of(instruction->loop)) && instruction->loop.begin < instruction->loop.end);
+      open |= counters_of(instruction->loop);
       loops[depth++] = value;
     } else if (instruction->opcode == OPCODE_END) {
       assert(depth > 0);
-      open &= ~mask_of(kernel->instructions.items[loops[--depth]].loop.counter);
+      open &= ~counters_of(kernel->instructions.items[loops[--depth]].loop);
       for (Value inside = loops[depth]; inside <= value; inside++)
         visible[inside] = false;
     }

@@ -1,5 +1,5 @@
-// The kernel IR, which both targets print. Its values are vectors: a SIMD register on the CPU, one float in
-// each thread of a warp on the GPU. Its unit of heavy work is a tile of such vectors.
+// The kernel IR, which both targets print. Its values are vectors: a SIMD register on the CPU, four floats in
+// each of some neighbouring threads on a GPU. Its unit of heavy work is a tile of such vectors.
 #pragma once
 
 #include "compiler/ir/affine.h"
@@ -19,14 +19,32 @@ typedef struct {
   int64_t row_count, row_stride;
 } Address;
 
-// The sum over some counters of rows x columns, in registers: element (r, v) multiplies the scalar at
-// row + r * row_stride by the vector at column + v * the target's lanes.
+// A sum of products over some counters. Element (r, c) multiplies the row operand at
+// r / inner_rows * row_stride + r % inner_rows * inner_row_stride by the column operand at c * its lane
+// stride. On the CPU the tile is registers; on a GPU a whole block computes it, into shared memory.
 typedef struct {
-  int rows, vectors;
-  Address row, column; // column.lanes is that of the last vector
-  int64_t row_stride;
+  int rows, columns;
+  Address row, column;
+  int inner_rows;
+  int64_t row_stride, inner_row_stride;
   Loops sum; // its reduced loops are the counters, outermost first
 } TileProduct;
+
+// Who runs the trips of a loop. On the CPU one thread runs them all.
+typedef enum {
+  TRIPS_SERIAL,
+  TRIPS_AMONG_MEMBERS, // of a task's team
+  TRIPS_AMONG_VECTORS, // all those that a block has threads for
+} Sharing;
+
+typedef struct {
+  int counter;
+  int64_t begin, end;
+  Sharing sharing;
+  // Unless it is NO_LOOP, a second counter that runs from 0 to inner_extent within each trip of the first.
+  int inner_counter;
+  int64_t inner_extent;
+} LoopHead;
 
 typedef enum {
   OPCODE_LOOP, // counter runs from `begin` to `end`; for a counter of the task, this only selects
@@ -40,10 +58,12 @@ typedef enum {
   OPCODE_ACCUMULATOR, // a value that starts as `constant` and can change
   OPCODE_ACCUMULATE,  // accumulator = op(accumulator, value)
   OPCODE_FOLD,        // `combiner` of all lanes, in every lane
+  OPCODE_FOLD_TEAM,   // `combiner` of all members, lane by lane, in every member
+  OPCODE_SYNC_TEAM,   // no thread of the task goes on until all have come
   OPCODE_CONTINUE,    // its first operand, plus what is at the address unless the `flag` argument is 0
   OPCODE_STORE,
   OPCODE_TILE_PRODUCT,
-  OPCODE_TILE_VECTOR, // of its operand, a tile: `vector` of the row that address.offset gives
+  OPCODE_TILE_VECTOR, // of its operand, a tile: number `vector` of the row that address.offset gives
 } Opcode;
 
 typedef struct {
@@ -55,10 +75,8 @@ typedef struct {
     Combiner combiner;
     double constant;
     int vector, flag;
-    struct {
-      int counter;
-      int64_t begin, end;
-    } loop;
+    LoopHead loop;
+    bool leader_only; // of a store: the first member does it for the team
     const TileProduct *product;
   };
   Address address;
@@ -71,17 +89,47 @@ typedef struct {
 
 typedef struct {
   Argument binding;
+  int64_t block_stride[MAX_DIGITS]; // for each digit of a chain's part
+  bool on_chip;                     // binding.offset is into shared memory
   bool written;
 } KernelArgument;
 
+// One loop nest. On the CPU it is a whole kernel.
 typedef struct {
+  int lanes;
   VECTOR(KernelArgument) arguments;
   VECTOR(TaskDigit) digits; // a task's number in mixed radix, most significant first
   VECTOR(Instruction) instructions;
+
+  // On a GPU: teams of `members` vectors, or whole blocks, take turns at the tasks.
+  int members, task_threads;
+  int64_t blocks; // that share the tasks; 1 in a chain
+  int64_t scratch_floats;
 } KernelIr;
 
+typedef struct {
+  KernelIr nest;
+  const int *parameters; // the kernel's parameter for each argument that is not on chip
+} NestCall;
+
+// Blocks that run the same nests in turn: the parts of a chain, or the blocks of one nest.
+typedef struct {
+  Digits parts;
+  int64_t blocks;
+  VECTOR(NestCall) calls;
+} BlockRange;
+
+// A GPU's kernel: independent ranges of blocks, side by side in one grid.
+typedef struct {
+  VECTOR(Argument) parameters;
+  VECTOR(BlockRange) ranges;
+} GridKernel;
+
+bool argument_is_pointer(const Argument *argument);
+
 int64_t kernel_task_count(const KernelIr *kernel);
-bool kernel_is_task_counter(const KernelIr *kernel, int counter);
+// The extent of a counter that is a digit of the task; else 0.
+int64_t kernel_task_extent(const KernelIr *kernel, int counter);
 
 // Asserts that loops nest, and that values and counters are used only where they are defined.
 void kernel_verify(const KernelIr *kernel);

@@ -4,6 +4,15 @@
 #include <inttypes.h>
 #include <string.h>
 
+int64_t nearest_divisor(int64_t extent, int64_t wanted) {
+  int64_t below = CLAMP(wanted, 1, extent), above = below;
+  while (extent % below != 0)
+    below--;
+  while (extent % above != 0 && above * below < wanted * wanted)
+    above++;
+  return extent % above == 0 && above * below <= wanted * wanted ? above : below;
+}
+
 int64_t shape_count(Shape shape) {
   int64_t count = 1;
   for (int axis = 0; axis < shape.rank; axis++)

@@ -33,6 +33,13 @@ static inline int64_t divide_up(int64_t a, int64_t b) {
   return (a + b - 1) / b;
 }
 
+static inline int64_t round_up(int64_t a, int64_t multiple) {
+  return divide_up(a, multiple) * multiple;
+}
+
+// The divisor of `extent` that is nearest to `wanted` by ratio.
+int64_t nearest_divisor(int64_t extent, int64_t wanted);
+
 // The number of elements, saturating at INT64_MAX.
 int64_t shape_count(Shape shape);
 bool shape_equal(Shape a, Shape b);

@@ -37,9 +37,18 @@ int schedule_phase_end(const Schedule *schedule, int first) {
   return end;
 }
 
+int schedule_chain_end(const Schedule *schedule, int first) {
+  const Stage *stages = schedule->stages.items;
+  int end = first + 1;
+  while (end < schedule->stages.count && stages[first].chain && stages[end].chain == stages[first].chain)
+    end++;
+  return end;
+}
+
 static bool same_access(const Access *a, const Access *b) {
-  return a->region == b->region && a->part_stride == b->part_stride && a->row_count == b->row_count &&
-         a->row_stride == b->row_stride && affine_equal(&a->address, &b->address);
+  return a->region == b->region && memcmp(a->part_stride, b->part_stride, sizeof a->part_stride) == 0 &&
+         a->row_count == b->row_count && a->row_stride == b->row_stride &&
+         affine_equal(&a->address, &b->address);
 }
 
 static bool same_expr(const Expr *a, const Expr *b) {
@@ -245,6 +254,19 @@ bool stage_stores_inside(const Stage *stage, const Store *store) {
          (affine_loops(&store->access.address, &stage->loops) & stage->loops.reduced);
 }
 
+bool stage_has_later_pass(const Stage *stage) {
+  g_autofree Dependence *dependences = stage_dependences(stage);
+  for (ExprId id = 0; id < stage->exprs.count; id++)
+    if (dependences[id].pass > 1 ||
+        (dependences[id].pass > 0 && (dependences[id].loops & stage->loops.reduced)))
+      return true;
+  for (int i = 0; i < stage->stores.count; i++)
+    if (stage_stores_inside(stage, &stage->stores.items[i]) &&
+        dependences[stage->stores.items[i].value].pass > 0)
+      return true;
+  return false;
+}
+
 int64_t stage_flops(const Stage *stage) {
   g_autofree Dependence *dependences = stage_dependences(stage);
   int64_t flops = 0;
@@ -254,19 +276,23 @@ int64_t stage_flops(const Stage *stage) {
       flops += loops_trips(&stage->loops,
                            dependences[id].loops | (kind == EXPR_REDUCE ? stage->loops.reduced : 0));
   }
-  return flops;
+  return stage->chain ? flops * digits_parts(&stage->chain->parts) : flops;
 }
 
-int64_t stage_bytes(const Stage *stage) {
+int64_t stage_bytes(const Schedule *schedule, const Stage *stage) {
   int64_t floats = 0;
   for (int i = 0; i < stage_access_count(stage); i++) {
     const Access *access = stage_access(stage, i);
+    if (access->region == NO_REGION || region_buffer(schedule, access->region)->on_chip)
+      continue;
     int64_t lowest, highest,
         trips = loops_trips(&stage->loops, affine_loops(&access->address, &stage->loops));
     affine_range(&access->address, &stage->loops, &lowest, &highest);
     // A window reaches elements more than once, but no more of them than its range holds.
-    if (access->region != NO_REGION)
-      floats += MIN(trips, highest - lowest + 1);
+    int64_t reached = MIN(trips, highest - lowest + 1);
+    for (int digit = 0; stage->chain && digit < stage->chain->parts.count; digit++)
+      reached *= access->part_stride[digit] ? stage->chain->parts.extent[digit] : 1;
+    floats += reached;
   }
   return floats * (int64_t)sizeof(float);
 }

@@ -19,6 +19,9 @@ typedef struct {
   // Each worker has its own copy, which holds one part of the batch.
   bool per_worker;
 
+  // It lives in the shared memory of a GPU's block, which holds that block's part of it.
+  bool on_chip;
+
   // The memory plan. Times count concurrent phases, or the stages of a partitioned one if per_worker.
   int first_use, last_use;
   int64_t offset, worker_stride;
@@ -34,7 +37,8 @@ typedef struct {
 typedef struct {
   RegionId region; // NO_REGION where the address is only a number
   Affine address;
-  int64_t part_stride; // added to the address for each part of a partitioned phase
+  // Times each digit of the part's number: that of a partitioned phase, which has one digit, or of a chain.
+  int64_t part_stride[MAX_DIGITS];
   // If row_count is not 0, a computed row, clamped, times row_stride is added too.
   int64_t row_count, row_stride;
 } Access;
@@ -71,16 +75,24 @@ typedef struct {
   int64_t worker_stride; // of a partial sum
 } Store;
 
+// Consecutive stages that are one kernel on a GPU. Each block runs them all on one part of the work, and
+// needs nothing that another block computes. The stages' loops cover one part.
+typedef struct {
+  Digits parts;
+  int64_t shared_floats; // the scratch space of its tiles, then its on-chip buffers
+} Chain;
+
 // For each point of the parallel loops: compute the reductions, which may use one another's results, and do
 // the stores. A store whose address depends on the reduced loops is done at each of their points.
 typedef struct {
   Loops loops;
   VECTOR(Expr) exprs; // operands come first
   VECTOR(Store) stores;
-  // Its one reduction sums row load * column load, and runs as register tiles. The column load is
-  // contiguous along a parallel loop that the row load does not depend on.
+  // Its one reduction sums row load * column load, and runs as tiles. Some parallel loop moves only the
+  // column load, and on a CPU moves it by one element.
   bool tiled;
   int phase;
+  const Chain *chain; // NULL if it runs on its own
   Origin origin;
 } Stage;
 
@@ -120,6 +132,9 @@ void schedule_sort(Schedule *schedule);
 
 // The end of the run of stages that have the phase of stage `first`.
 int schedule_phase_end(const Schedule *schedule, int first);
+
+// Likewise for its chain; a stage on its own is a run of one.
+int schedule_chain_end(const Schedule *schedule, int first);
 
 // Each of these gives the equal expression that the stage has, or adds it.
 ExprId stage_intern(Arena *arena, Stage *stage, Expr expr);
@@ -178,9 +193,13 @@ typedef struct {
 // One for each expression, for the caller to free with g_free.
 Dependence *stage_dependences(const Stage *stage);
 
+// Whether the reduced loops are walked again with the result of a reduction in hand.
+bool stage_has_later_pass(const Stage *stage);
+
 // Whether the store is done at each point of the reduced loops.
 bool stage_stores_inside(const Stage *stage, const Store *store);
 
-// The work of one run of the stage. Bytes count each element that an access reaches once.
+// The work of a stage: of all its chain's parts, but of one part of a partitioned phase. Bytes count once
+// each element that an access reaches, unless it is on chip.
 int64_t stage_flops(const Stage *stage);
-int64_t stage_bytes(const Stage *stage);
+int64_t stage_bytes(const Schedule *schedule, const Stage *stage);

@@ -12,8 +12,8 @@ Value emit_apply(Emitter *emitter, ScalarOp op, Value a, Value b) {
 
 // ---- Loops
 
-Value emit_loop(Emitter *emitter, int counter, int64_t begin, int64_t end) {
-  return emit(emitter, (Instruction){OPCODE_LOOP, .loop = {counter, begin, end}});
+Value emit_loop(Emitter *emitter, LoopHead head) {
+  return emit(emitter, (Instruction){OPCODE_LOOP, .loop = head});
 }
 
 static void forget_from(Emitter *emitter, Value first) {
@@ -34,12 +34,14 @@ void emit_loops(Emitter *emitter, const int *order, int count, EmitBody *body) {
     return;
   }
   int loop = order[0];
-  emit_invariants(emitter);
+  Sharing sharing = loop == emitter->mapping.member_loop ? TRIPS_AMONG_MEMBERS : TRIPS_SERIAL;
+  if (!emitter->stage->tiled) // a tile needs all the registers
+    emit_invariants(emitter);
   for (int i = 0; i < emitter->blocks[loop].count; i++) {
     Run run = emitter->blocks[loop].runs[i];
-    bool counted = run.end - run.first > 1,
-         looped = counted || kernel_is_task_counter(&emitter->kernel, loop);
-    Value start = looped ? emit_loop(emitter, loop, run.first, run.end) : emitter->kernel.instructions.count;
+    bool counted = run.end - run.first > 1, looped = counted || kernel_task_extent(&emitter->kernel, loop);
+    LoopHead head = {loop, run.first, run.end, sharing, NO_LOOP, 1};
+    Value start = looped ? emit_loop(emitter, head) : emitter->kernel.instructions.count;
     emitter->position[loop] = (Affine){.offset = run.start + (counted ? 0 : run.first * run.stride)};
     emitter->position[loop].step[loop] = counted ? run.stride : 0;
     emitter->size[loop] = run.size;
@@ -57,11 +59,11 @@ int emit_replicas(const Emitter *emitter) {
   int loop = emitter->mapping.vector_loop;
   if (loop == NO_LOOP || !mask_has(emitter->open, loop))
     return 1;
-  return (int)divide_up(emitter->size[loop], emitter->schedule->target.lanes);
+  return (int)divide_up(emitter->size[loop], emitter->mapping.lanes);
 }
 
 int emit_lanes(const Emitter *emitter, int replica) {
-  int loop = emitter->mapping.vector_loop, lanes = emitter->schedule->target.lanes;
+  int loop = emitter->mapping.vector_loop, lanes = emitter->mapping.lanes;
   if (loop == NO_LOOP || !mask_has(emitter->open, loop))
     return 1;
   return (int)MIN(emitter->size[loop] - (int64_t)replica * lanes, lanes);
@@ -69,26 +71,41 @@ int emit_lanes(const Emitter *emitter, int replica) {
 
 // ---- Addresses
 
-static int argument_for(Emitter *emitter, Argument binding) {
-  for (int i = 0; i < emitter->kernel.arguments.count; i++)
-    if (memcmp(&emitter->kernel.arguments.items[i].binding, &binding, sizeof binding) == 0)
+static int argument_for(Emitter *emitter, KernelArgument argument) {
+  for (int i = 0; i < emitter->kernel.arguments.count; i++) {
+    const KernelArgument *known = &emitter->kernel.arguments.items[i];
+    if (memcmp(&known->binding, &argument.binding, sizeof argument.binding) == 0 &&
+        known->on_chip == argument.on_chip &&
+        memcmp(known->block_stride, argument.block_stride, sizeof argument.block_stride) == 0)
       return i;
-  return VECTOR_PUSH(emitter->arena, emitter->kernel.arguments, (KernelArgument){binding, false});
+  }
+  return VECTOR_PUSH(emitter->arena, emitter->kernel.arguments, argument);
 }
 
-static Argument binding_of(const Schedule *schedule, const Access *access, int64_t worker_stride) {
+static KernelArgument argument_of(const Emitter *emitter, const Access *access, int64_t worker_stride) {
+  KernelArgument argument = {
+      .binding = {ARGUMENT_INTEGER, NO_VARIABLE, access->address.offset, 0, worker_stride}};
+  if (emitter->stage->chain)
+    memcpy(argument.block_stride, access->part_stride, sizeof argument.block_stride);
+  else
+    argument.binding.part_stride = access->part_stride[0];
   if (access->region == NO_REGION)
-    return (Argument){ARGUMENT_INTEGER, NO_VARIABLE, access->address.offset, access->part_stride, 0};
-  const Buffer *buffer = region_buffer(schedule, access->region);
-  if (buffer->per_worker)
-    return (Argument){ARGUMENT_ARENA, NO_VARIABLE, buffer->offset, 0, buffer->worker_stride};
-  return (Argument){buffer->variable == NO_VARIABLE ? ARGUMENT_ARENA : ARGUMENT_VARIABLE, buffer->variable,
-                    buffer->offset, access->part_stride, worker_stride};
+    return argument;
+  const Buffer *buffer = region_buffer(emitter->schedule, access->region);
+  argument.binding.kind = buffer->variable == NO_VARIABLE ? ARGUMENT_ARENA : ARGUMENT_VARIABLE;
+  argument.binding.variable = buffer->variable;
+  argument.binding.offset = buffer->offset;
+  argument.on_chip = buffer->on_chip;
+  if (buffer->per_worker) {
+    argument.binding.part_stride = 0;
+    argument.binding.worker_stride = buffer->worker_stride;
+  }
+  return argument;
 }
 
 static Address address_with(Emitter *emitter, const Access *access, int replica, int64_t worker_stride) {
   int vector_loop = emitter->mapping.vector_loop;
-  Address address = {.argument = argument_for(emitter, binding_of(emitter->schedule, access, worker_stride)),
+  Address address = {.argument = argument_for(emitter, argument_of(emitter, access, worker_stride)),
                      .offset = {.offset = access->region == NO_REGION ? 0 : access->address.offset},
                      .lane_stride = vector_loop == NO_LOOP ? 0 : access->address.step[vector_loop],
                      .lanes = emit_lanes(emitter, replica),
@@ -96,7 +113,7 @@ static Address address_with(Emitter *emitter, const Access *access, int replica,
                      .row_stride = access->row_stride};
   for (int loop = 0; loop < emitter->stage->loops.count; loop++)
     address.offset = affine_add(address.offset, access->address.step[loop], &emitter->position[loop]);
-  address.offset.offset += address.lane_stride * replica * emitter->schedule->target.lanes;
+  address.offset.offset += address.lane_stride * replica * emitter->mapping.lanes;
   return address;
 }
 
@@ -138,7 +155,7 @@ Value emit_value(Emitter *emitter, ExprId id, int replica) {
   Instruction instruction = instruction_for(emitter, expr, varies ? replica : 0);
   // A value that does not vary must fill every lane, whatever the current block uses.
   if (!varies)
-    instruction.address.lanes = emitter->schedule->target.lanes;
+    instruction.address.lanes = emitter->mapping.lanes;
   instruction.operand_count = expr->operand_count;
   for (int i = 0; i < expr->operand_count; i++)
     instruction.operands[i] = emit_value(emitter, expr->operands[i], replica);
@@ -166,10 +183,12 @@ static void emit_store(Emitter *emitter, const Store *store, int replica) {
   address.lanes = address.lane_stride ? address.lanes : 1;
   emitter->kernel.arguments.items[address.argument].written = true;
   Instruction write = {OPCODE_STORE, 1, {emit_value(emitter, store->value, replica)}, .address = address};
+  write.leader_only = emitter->mapping.members > 1 && !stage_stores_inside(emitter->stage, store);
   if (store->mode == STORE_PARTIAL) {
     Instruction total = write;
     total.opcode = OPCODE_CONTINUE;
-    total.flag = argument_for(emitter, (Argument){ARGUMENT_CONTINUES, .variable = NO_VARIABLE});
+    total.flag =
+        argument_for(emitter, (KernelArgument){.binding = {ARGUMENT_CONTINUES, .variable = NO_VARIABLE}});
     write.operands[0] = emit(emitter, total);
   } else if (store->mode == STORE_SCATTER) {
     Value row = emit_value(emitter, store->row, replica);
@@ -188,12 +207,26 @@ static bool is_due(const Emitter *emitter, const Store *store, int pass, int rep
   return pass == AFTER_ALL_PASSES && (replica == 0 || !folded);
 }
 
+// After a reduction, every thread of a GPU's team has loaded the old value that one of them overwrites.
+static bool must_wait_for_team(const Emitter *emitter, const Store *store) {
+  const Stage *stage = emitter->stage;
+  return emitter->kernel.task_threads > 1 && !stage->tiled && stage->loops.reduced &&
+         !stage_stores_inside(stage, store) &&
+         region_buffer(emitter->schedule, store->access.region)->variable != NO_VARIABLE;
+}
+
 void emit_stores(Emitter *emitter, int pass, int replica) {
   const Stage *stage = emitter->stage;
+  bool waits = false;
   // Every load comes before the first store, which may overwrite a variable in place.
-  for (int i = 0; i < stage->stores.count; i++)
-    if (is_due(emitter, &stage->stores.items[i], pass, replica))
+  for (int i = 0; i < stage->stores.count; i++) {
+    if (is_due(emitter, &stage->stores.items[i], pass, replica)) {
       emit_value(emitter, stage->stores.items[i].value, replica);
+      waits |= must_wait_for_team(emitter, &stage->stores.items[i]);
+    }
+  }
+  if (waits)
+    emit(emitter, (Instruction){.opcode = OPCODE_SYNC_TEAM});
   for (int i = 0; i < stage->stores.count; i++)
     if (is_due(emitter, &stage->stores.items[i], pass, replica))
       emit_store(emitter, &stage->stores.items[i], replica);

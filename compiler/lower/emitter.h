@@ -39,7 +39,7 @@ typedef void EmitBody(Emitter *emitter);
 void emit_loops(Emitter *emitter, const int *order, int count, EmitBody *body);
 
 // For a loop that is not one of the stage's. The values of its body are forgotten at its end.
-Value emit_loop(Emitter *emitter, int counter, int64_t begin, int64_t end);
+Value emit_loop(Emitter *emitter, LoopHead head);
 void emit_end(Emitter *emitter, Value loop);
 
 // The vectors in the current block of the vector loop, and the lanes that one of them uses.

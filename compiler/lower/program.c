@@ -1,32 +1,24 @@
-// Collects the kernels of a schedule, each distinct one once, and the launches that bind them to memory.
-#include "compiler/lower/lower.h"
+#include "compiler/lower/linker.h"
 #include "compiler/print/source.h"
-
-typedef struct {
-  const Schedule *schedule;
-  Program *program;
-  Arena *scratch;
-  GHashTable *kernel_numbers; // by the text of the kernel under a blank name
-  int *variable_numbers;      // in the program, for each of the graph's
-} Linker;
 
 enum { NAME_DIGITS = 20 }; // 80 bits of the hash
 
-static int intern_kernel(Linker *linker, const KernelIr *ir) {
+static int intern_kernel(Linker *linker, const GString *text, int64_t shared_floats) {
   Program *program = linker->program;
-  g_autoptr(GString) text = g_string_new(NULL);
-  print_kernel(text, ir, &program->target, "");
   const int *known = g_hash_table_lookup(linker->kernel_numbers, text->str);
-  if (known)
-    return *known;
-
-  g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
-  Kernel kernel = {.name = arena_printf(program->arena, "kernel_%.*s", NAME_DIGITS, hash)};
-  g_hash_table_insert(linker->kernel_numbers, g_strdup(text->str),
-                      g_memdup2(&program->kernels.count, sizeof(int)));
-  print_kernel(g_string_truncate(text, 0), ir, &program->target, kernel.name);
-  kernel.source = arena_copy(program->arena, text->str, text->len + 1, 1);
-  return VECTOR_PUSH(program->arena, program->kernels, kernel);
+  if (!known) {
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
+    Kernel kernel = {.name = arena_printf(program->arena, "kernel_%.*s", NAME_DIGITS, hash)};
+    g_autoptr(GString) source = g_string_new(text->str);
+    g_string_replace(source, KERNEL_NAME_MARK, kernel.name, 0);
+    kernel.source = arena_copy(program->arena, source->str, source->len + 1, 1);
+    int number = VECTOR_PUSH(program->arena, program->kernels, kernel);
+    known = g_memdup2(&number, sizeof number);
+    g_hash_table_insert(linker->kernel_numbers, g_strdup(text->str), (int *)known);
+  }
+  Kernel *kernel = &program->kernels.items[*known];
+  kernel->shared_bytes = MAX(kernel->shared_bytes, shared_floats * (int64_t)sizeof(float));
+  return *known;
 }
 
 static ProgramVariable *intern_variable(Linker *linker, int number) {
@@ -57,30 +49,59 @@ static Origin copy_origin(Arena *arena, Origin origin) {
                   origin.scope ? arena_printf(arena, "%s", origin.scope) : NULL};
 }
 
-static Launch link_stage(Linker *linker, const Stage *stage) {
-  Arena *arena = linker->program->arena;
-  arena_empty(linker->scratch);
-  KernelIr ir = lower_stage(linker->schedule, stage, linker->scratch);
+void link_stage(Linker *linker, const Stage *stage, Launch *launch) {
   note_variables(linker, stage);
-  Argument *arguments = ARENA_NEW(arena, Argument, ir.arguments.count);
-  for (int i = 0; i < ir.arguments.count; i++) {
-    arguments[i] = ir.arguments.items[i].binding;
-    if (arguments[i].kind == ARGUMENT_VARIABLE)
-      arguments[i].variable = linker->variable_numbers[arguments[i].variable];
-  }
-  int64_t tasks = kernel_task_count(&ir);
-  if (linker->program->target.dialect == DIALECT_CUDA)
-    tasks = divide_up(tasks, CUDA_BLOCK_THREADS / linker->program->target.lanes);
-  return (Launch){.kernel = intern_kernel(linker, &ir),
-                  .arguments = arguments,
-                  .argument_count = ir.arguments.count,
-                  .tasks = tasks,
-                  .flops = stage_flops(stage),
-                  .bytes = stage_bytes(stage),
-                  .origin = copy_origin(arena, stage->origin)};
+  int64_t flops = stage_flops(stage);
+  // A launch of many stages is known by the one that outweighs those before it.
+  launch->origin = flops >= launch->flops ? stage->origin : launch->origin;
+  launch->flops += flops;
+  launch->bytes += stage_bytes(linker->schedule, stage);
 }
 
-Program *lower_schedule(const Schedule *schedule) {
+void link_launch(Linker *linker, Launch launch, const GString *text, int64_t shared_floats,
+                 const Argument *arguments) {
+  Arena *arena = linker->program->arena;
+  Argument *bound = arena_copy(arena, arguments, launch.argument_count, sizeof(Argument));
+  for (int i = 0; i < launch.argument_count; i++)
+    if (bound[i].kind == ARGUMENT_VARIABLE)
+      bound[i].variable = linker->variable_numbers[bound[i].variable];
+  launch.arguments = bound;
+  launch.kernel = intern_kernel(linker, text, shared_floats);
+  launch.origin = copy_origin(arena, launch.origin);
+  VECTOR_PUSH(arena, linker->launches, launch);
+}
+
+static void link_c_kernel(Linker *linker, const Stage *stage) {
+  arena_empty(linker->scratch);
+  KernelIr kernel = lower_stage(linker->schedule, stage, linker->scratch);
+  Argument *arguments = ARENA_NEW(linker->scratch, Argument, kernel.arguments.count);
+  for (int i = 0; i < kernel.arguments.count; i++)
+    arguments[i] = kernel.arguments.items[i].binding;
+  g_autoptr(GString) text = g_string_new(NULL);
+  print_c_kernel(text, &kernel);
+  Launch launch = {.argument_count = kernel.arguments.count, .tasks = kernel_task_count(&kernel)};
+  link_stage(linker, stage, &launch);
+  link_launch(linker, launch, text, 0, arguments);
+}
+
+static void link_phase(Linker *linker, int first, int end, SwitchOff switched_off) {
+  const Schedule *schedule = linker->schedule;
+  Program *program = linker->program;
+  arena_empty(linker->scratch);
+  linker->launches.items = NULL;
+  linker->launches.count = linker->launches.capacity = 0;
+  if (schedule->target.dialect == DIALECT_CUDA)
+    link_grids(linker, first, end, switched_off);
+  else
+    for (int s = first; s < end; s++)
+      link_c_kernel(linker, &schedule->stages.items[s]);
+  SchedulePhase phase = schedule->phases.items[schedule->stages.items[first].phase];
+  VECTOR_PUSH(program->arena, program->phases,
+              (Phase){phase.kind, linker->launches.items, linker->launches.count, phase.parts});
+  program->setup_phases += phase.setup;
+}
+
+Program *lower_schedule(const Schedule *schedule, SwitchOff switched_off) {
   Arena *arena = arena_create();
   Program *program = ARENA_NEW(arena, Program, 1);
   *program = (Program){.arena = arena,
@@ -92,16 +113,11 @@ Program *lower_schedule(const Schedule *schedule) {
   g_autofree int *variable_numbers = g_new(int, schedule->graph->variables.count);
   for (int i = 0; i < schedule->graph->variables.count; i++)
     variable_numbers[i] = NO_VARIABLE;
-  Linker linker = {schedule, program, scratch, kernel_numbers, variable_numbers};
+  Linker linker = {schedule, program, scratch, kernel_numbers, .variable_numbers = variable_numbers};
 
   for (int first = 0, end; first < schedule->stages.count; first = end) {
     end = schedule_phase_end(schedule, first);
-    Launch *launches = ARENA_NEW(arena, Launch, end - first);
-    for (int s = first; s < end; s++)
-      launches[s - first] = link_stage(&linker, &schedule->stages.items[s]);
-    SchedulePhase phase = schedule->phases.items[schedule->stages.items[first].phase];
-    VECTOR_PUSH(arena, program->phases, (Phase){phase.kind, launches, end - first, phase.parts});
-    program->setup_phases += phase.setup;
+    link_phase(&linker, first, end, switched_off);
   }
   return program;
 }

@@ -1,11 +1,13 @@
 // Lowers one stage: orders its loops, cuts them into blocks and tasks, and emits its reductions or its tiles.
 #include "compiler/lower/emitter.h"
 #include "compiler/lower/lower.h"
+#include "compiler/schedule/blocks.h"
 
 enum {
   TILE_ROW_COUNTER = MAX_LOOPS,
   TASKS_PER_WORKER = 8, // enough for an even finish
   CYCLES_PER_TASK = 4000,
+  BLOCKS_PER_WORKER = 16,
 };
 
 typedef struct {
@@ -47,9 +49,10 @@ static void cut_into_blocks(Emitter *emitter) {
   Mapping mapping = emitter->mapping;
   for (int loop = 0; loop < emitter->stage->loops.count; loop++) {
     int64_t extent = emitter->stage->loops.extent[loop];
-    int64_t size = loop == mapping.vector_loop ? mapping.replicas * emitter->schedule->target.lanes : 1;
+    int64_t size = loop == mapping.vector_loop ? mapping.replicas * emitter->mapping.lanes : 1;
+    bool even = loop == mapping.row_loop && emitter->schedule->target.dialect == DIALECT_C;
     emitter->blocks[loop] =
-        loop == mapping.row_loop ? even_blocks(extent, mapping.rows) : full_blocks_and_rest(extent, size);
+        (even ? even_blocks : full_blocks_and_rest)(extent, loop == mapping.row_loop ? mapping.rows : size);
     emitter->position[loop] = affine_counter(loop);
   }
 }
@@ -106,7 +109,7 @@ static void emit_pass_body(Emitter *emitter) {
       CombinerInfo combiner = COMBINER_INFO[expr->combiner];
       Value term = emit_value(emitter, expr->operands[0], replica);
       int lanes = emit_lanes(emitter, replica);
-      if (folds_lanes(emitter) && lanes < emitter->schedule->target.lanes)
+      if (folds_lanes(emitter) && lanes < emitter->mapping.lanes)
         term = emit(emitter,
                     (Instruction){OPCODE_KEEP, 1, {term}, .constant = combiner.identity, {.lanes = lanes}});
       emit(emitter,
@@ -125,6 +128,15 @@ static void fold_accumulators(Emitter *emitter, ExprId id, int count) {
   values[0] = emit(emitter, (Instruction){OPCODE_FOLD, 1, {values[0]}, .combiner = combiner});
 }
 
+static void finish_reduction(Emitter *emitter, ExprId id, int accumulators) {
+  if (folds_lanes(emitter))
+    fold_accumulators(emitter, id, accumulators);
+  Value *values = emitter->values[id];
+  Combiner combiner = emitter->stage->exprs.items[id].combiner;
+  for (int i = 0; emitter->mapping.members > 1 && i < (folds_lanes(emitter) ? 1 : accumulators); i++)
+    values[i] = emit(emitter, (Instruction){OPCODE_FOLD_TEAM, 1, {values[i]}, .combiner = combiner});
+}
+
 static void emit_pass(Emitter *emitter) {
   const Stage *stage = emitter->stage;
   int accumulators = folds_lanes(emitter) ? emitter->mapping.replicas : emit_replicas(emitter);
@@ -136,9 +148,9 @@ static void emit_pass(Emitter *emitter) {
   }
   Order order = loops_in_order(emitter, stage->loops.reduced & ~emitter->open);
   emit_loops(emitter, order.loops, order.count, emit_pass_body);
-  for (ExprId id = 0; id < stage->exprs.count && folds_lanes(emitter); id++)
+  for (ExprId id = 0; id < stage->exprs.count; id++)
     if (is_being_reduced(emitter, id))
-      fold_accumulators(emitter, id, accumulators);
+      finish_reduction(emitter, id, accumulators);
 }
 
 static int count_passes(const Emitter *emitter) {
@@ -166,49 +178,53 @@ static Order order_plain_loops(const Emitter *emitter) {
 
 // ---- Tiled stages
 
-static Value emit_tile_product(Emitter *emitter, int rows) {
-  Factors factors = stage_factors(emitter->stage);
-  int row_loop = emitter->mapping.row_loop, vectors = emit_replicas(emitter);
+static TileProduct *describe_tile(Emitter *emitter) {
+  const Stage *stage = emitter->stage;
+  Factors factors = stage_factors(stage);
+  int outer = emitter->mapping.row_loop, inner = emitter->mapping.inner_row_loop;
   TileProduct *product = ARENA_NEW(emitter->arena, TileProduct, 1);
-  product->rows = rows;
-  product->vectors = vectors;
-  product->row = emit_address(emitter, factors.row, 0);
+  *product = (TileProduct){.columns = (int)emitter->size[emitter->mapping.vector_loop],
+                           .row = emit_address(emitter, factors.row, 0),
+                           .inner_rows = (int)loops_trips(&stage->loops, mask_or_none(inner)),
+                           .row_stride = outer == NO_LOOP ? 0 : factors.row->address.step[outer],
+                           .inner_row_stride = inner == NO_LOOP ? 0 : factors.row->address.step[inner],
+                           .sum = stage->loops};
   product->column = emit_address(emitter, factors.column, 0);
-  product->column.lanes = emit_lanes(emitter, vectors - 1);
-  product->row_stride = row_loop == NO_LOOP ? 0 : factors.row->address.step[row_loop];
-  product->sum = emitter->stage->loops;
-  return emit(emitter, (Instruction){OPCODE_TILE_PRODUCT, .product = product});
+  product->rows = product->inner_rows * (outer == NO_LOOP ? 1 : (int)emitter->size[outer]);
+  if (inner != NO_LOOP)
+    product->row.offset.step[inner] = 0;
+  return product;
 }
 
 static void emit_tile(Emitter *emitter) {
-  int row_loop = emitter->mapping.row_loop, rows = row_loop == NO_LOOP ? 1 : (int)emitter->size[row_loop];
-  Value tile = emit_tile_product(emitter, rows);
+  int outer = emitter->mapping.row_loop, inner = emitter->mapping.inner_row_loop;
+  const TileProduct *product = describe_tile(emitter);
+  Value tile = emit(emitter, (Instruction){OPCODE_TILE_PRODUCT, .product = product});
 
   // The epilogue loops over the tile's rows, so its code does not grow with them.
   emit_invariants(emitter);
-  Value loop = emit_loop(emitter, TILE_ROW_COUNTER, 0, rows);
-  if (row_loop != NO_LOOP)
-    emitter->position[row_loop].step[TILE_ROW_COUNTER] = 1;
+  LoopHead rows = {TILE_ROW_COUNTER,    0,     product->rows / product->inner_rows,
+                   TRIPS_AMONG_VECTORS, inner, product->inner_rows};
+  Value loop = emit_loop(emitter, rows);
+  Address row = {.offset = inner == NO_LOOP ? (Affine){0} : affine_counter(inner)};
+  row.offset.step[TILE_ROW_COUNTER] = product->inner_rows;
+  if (outer != NO_LOOP)
+    emitter->position[outer].step[TILE_ROW_COUNTER] = 1;
   Value *sums = emitter->values[stage_factors(emitter->stage).sum];
   for (int replica = 0; replica < emit_replicas(emitter); replica++) {
-    sums[replica] = emit(
-        emitter,
-        (Instruction){
-            OPCODE_TILE_VECTOR, 1, {tile}, .vector = replica, {.offset = affine_counter(TILE_ROW_COUNTER)}});
+    sums[replica] = emit(emitter, (Instruction){OPCODE_TILE_VECTOR, 1, {tile}, .vector = replica, row});
     emit_stores(emitter, AFTER_ALL_PASSES, replica);
   }
   emit_end(emitter, loop);
-  if (row_loop != NO_LOOP)
-    emitter->position[row_loop].step[TILE_ROW_COUNTER] = 0;
+  if (outer != NO_LOOP)
+    emitter->position[outer].step[TILE_ROW_COUNTER] = 0;
 }
 
 // The loops of the smaller operand run inside, so that it is the one that is read again and again.
 static Order order_tile_loops(const Emitter *emitter) {
   const Loops *loops = &emitter->stage->loops;
-  Factors factors = stage_factors(emitter->stage);
   Mask parallel = loops_all(loops) & ~loops->reduced;
-  Mask rows = parallel & ~affine_loops(&factors.column->address, loops);
-  Mask columns = parallel & ~rows & ~affine_loops(&factors.row->address, loops);
+  Mask rows = row_loops(emitter->stage), columns = column_loops(emitter->stage);
   bool rows_inside = loops_trips(loops, rows) < loops_trips(loops, columns);
   Mask innermost = mask_or_none(emitter->mapping.row_loop) | mask_of(emitter->mapping.vector_loop);
 
@@ -216,10 +232,20 @@ static Order order_tile_loops(const Emitter *emitter) {
   append_loops(&order, parallel & ~rows & ~columns);
   for (int inside = 0; inside <= 1; inside++) {
     Mask side = rows_inside == inside ? rows : columns;
-    append_loops(&order, side & ~innermost);
+    append_loops(&order, side & ~innermost & ~mask_or_none(emitter->mapping.inner_row_loop));
     append_loops(&order, side & innermost);
   }
   return order;
+}
+
+static void lay_over_blocks(Emitter *emitter) {
+  const Stage *stage = emitter->stage;
+  KernelIr *kernel = &emitter->kernel;
+  kernel->task_threads = task_threads(stage, emitter->mapping);
+  kernel->scratch_floats = scratch_floats(stage, emitter->mapping);
+  int64_t needed = divide_up(kernel_task_count(kernel), CUDA_BLOCK_THREADS / kernel->task_threads);
+  kernel->blocks =
+      stage->chain ? 1 : MIN(needed, (int64_t)BLOCKS_PER_WORKER * emitter->schedule->target.workers);
 }
 
 KernelIr lower_stage(const Schedule *schedule, const Stage *stage, Arena *arena) {
@@ -233,9 +259,13 @@ KernelIr lower_stage(const Schedule *schedule, const Stage *stage, Arena *arena)
   for (ExprId id = 0; id < stage->exprs.count; id++)
     for (int replica = 0; replica < MAX_REPLICAS; replica++)
       emitter.values[id][replica] = NO_VALUE;
+  emitter.kernel =
+      (KernelIr){.lanes = emitter.mapping.lanes, .members = emitter.mapping.members, .task_threads = 1};
   cut_into_blocks(&emitter);
   Order order = stage->tiled ? order_tile_loops(&emitter) : order_plain_loops(&emitter);
   choose_tasks(&emitter, &order);
+  if (schedule->target.dialect == DIALECT_CUDA)
+    lay_over_blocks(&emitter);
   emit_loops(&emitter, order.loops, order.count, stage->tiled ? emit_tile : emit_point);
   kernel_verify(&emitter.kernel);
   return emitter.kernel;

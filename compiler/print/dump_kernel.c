@@ -13,8 +13,11 @@ static void print_address(GString *out, const Address *address) {
 }
 
 static void print_tile_product(GString *out, const TileProduct *product) {
-  g_string_append_printf(out, " %d rows by %" PRId64 " x %d vectors,", product->rows, product->row_stride,
-                         product->vectors);
+  g_string_append_printf(out, " %d rows by %" PRId64, product->rows / product->inner_rows,
+                         product->row_stride);
+  if (product->inner_rows > 1)
+    g_string_append_printf(out, " of %d by %" PRId64, product->inner_rows, product->inner_row_stride);
+  g_string_append_printf(out, " x %d columns,", product->columns);
   for (int counter = 0; counter < product->sum.count; counter++)
     if (mask_has(product->sum.reduced, counter))
       g_string_append_printf(out, " i%d<%" PRId64, counter, product->sum.extent[counter]);
@@ -27,8 +30,13 @@ static void print_details(GString *out, const Instruction *instruction) {
   case OPCODE_LOOP:
     g_string_append_printf(out, " %" PRId64 " <= i%d < %" PRId64, instruction->loop.begin,
                            instruction->loop.counter, instruction->loop.end);
+    if (instruction->loop.inner_counter != NO_LOOP)
+      g_string_append_printf(out, ", i%d < %" PRId64, instruction->loop.inner_counter,
+                             instruction->loop.inner_extent);
+    g_string_append(out, instruction->loop.sharing == TRIPS_AMONG_MEMBERS ? " among members" : "");
     return;
   case OPCODE_END:
+  case OPCODE_SYNC_TEAM:
     return;
   case OPCODE_KEEP:
     g_string_append_printf(out, " %d lanes, else", instruction->address.lanes);
@@ -42,6 +50,7 @@ static void print_details(GString *out, const Instruction *instruction) {
     g_string_append_printf(out, " %s", SCALAR_INFO[instruction->op].name);
     return;
   case OPCODE_FOLD:
+  case OPCODE_FOLD_TEAM:
     g_string_append_printf(out, " %s", COMBINER_INFO[instruction->combiner].name);
     return;
   case OPCODE_LOAD:
@@ -73,6 +82,8 @@ void dump_kernel(GString *out, const KernelIr *kernel) {
                                       [OPCODE_ACCUMULATOR] = "accumulator",
                                       [OPCODE_ACCUMULATE] = "accumulate",
                                       [OPCODE_FOLD] = "fold",
+                                      [OPCODE_FOLD_TEAM] = "fold_team",
+                                      [OPCODE_SYNC_TEAM] = "sync_team",
                                       [OPCODE_CONTINUE] = "continue",
                                       [OPCODE_STORE] = "store",
                                       [OPCODE_TILE_PRODUCT] = "tile_product",

@@ -7,7 +7,7 @@
 static void print_buffer(GString *out, const Schedule *schedule, BufferId id) {
   int variable = schedule->buffers.items[id].variable;
   if (variable == NO_VARIABLE)
-    g_string_append_printf(out, "t%d", id);
+    g_string_append_printf(out, schedule->buffers.items[id].on_chip ? "shared%d" : "t%d", id);
   else
     g_string_append(out, schedule->graph->variables.items[variable].name);
 }
@@ -77,6 +77,11 @@ static void schedule_as_text(GString *out, const Schedule *schedule) {
       g_string_append_printf(out,
                              phase.parts > 1 ? "== phase %d: %s, %" PRId64 " parts\n" : "== phase %d: %s\n",
                              stage->phase, phase_kind(phase), phase.parts);
+    if (stage->chain && (s == 0 || stage->chain != stage[-1].chain))
+      g_string_append_printf(out,
+                             "-- chain to stage %d: %" PRId64 " blocks, %" PRId64 " bytes of shared memory\n",
+                             schedule_chain_end(schedule, s) - 1, digits_parts(&stage->chain->parts),
+                             stage->chain->shared_floats * (int64_t)sizeof(float));
     g_string_append_printf(out, "stage %d: ", s);
     print_stage(out, schedule, stage);
   }
@@ -115,7 +120,7 @@ static void schedule_as_json(GString *out, const Schedule *schedule) {
     json_array_append_new(stages, json_pack("{s:i, s:s, s:I, s:b, s:I, s:I, s:o, s:s}", "phase", stage->phase,
                                             "kind", phase_kind(phase), "parts", (json_int_t)phase.parts,
                                             "tiled", stage->tiled, "flops", (json_int_t)stage_flops(stage),
-                                            "bytes", (json_int_t)stage_bytes(stage), "origin",
+                                            "bytes", (json_int_t)stage_bytes(schedule, stage), "origin",
                                             json_from_origin(stage->origin), "text", valid));
   }
   dump_json(out, json_pack("{s:o}", "stages", stages));
@@ -138,7 +143,7 @@ void dump_memory(GString *out, const Schedule *schedule, DumpFormat format) {
                   "buffer", "offset", "bytes");
   for (BufferId id = 0; id < schedule->buffers.count; id++) {
     const Buffer *buffer = &schedule->buffers.items[id];
-    if (buffer->variable != NO_VARIABLE || buffer->first_use < 0)
+    if (buffer->variable != NO_VARIABLE || buffer->first_use < 0 || buffer->on_chip)
       continue;
     int last = MIN(buffer->last_use, buffer->per_worker ? INT_MAX : schedule->phases.count - 1);
     g_autofree char *name = g_strdup_printf("t%d", id);

@@ -1,11 +1,14 @@
-// Prints kernel IR as C or CUDA. The two differ only in how a kernel gets its arguments and its tasks; all
-// else that depends on the target is a function of the prelude.
+// Prints kernel IR as C or CUDA. nest.c prints what the two have in common, which is most of it; c_kernel.c
+// and cuda_kernel.c add memory accesses, tiles, and the way that a kernel gets its arguments and its tasks.
 #pragma once
 
 #include "compiler/ir/kernel.h"
 
 const char *print_prelude(Arena *arena, const Target *target);
-void print_kernel(GString *out, const KernelIr *kernel, const Target *target, const char *name);
+// A kernel's name is made from its text, so the text has this in its place.
+#define KERNEL_NAME_MARK "@"
+void print_c_kernel(GString *out, const KernelIr *kernel);
+void print_cuda_kernel(GString *out, const GridKernel *kernel, Precision precision);
 
 // One file with the prelude and every kernel, each under the source lines that use it.
 void print_program(GString *out, const Program *program);

@@ -28,6 +28,7 @@ typedef struct {
   ExprId values[2]; // of the nest's operands
   NodeId stuck;     // the reshape that was not affine
   Split wanted;
+  int column_loop; // of a tiled product
 } Draft;
 
 static Access access_at(const Location *location, int rank, const Affine *index) {
@@ -192,7 +193,8 @@ static Draft *draft_elements(Builder *builder, NodeId id) {
 }
 
 static Layout layout_for(const Builder *builder, const Draft *draft, NodeId id) {
-  return choose_layout(builder->schedule, &draft->stage, graph_shape(builder->graph, id), draft->nest.result);
+  return choose_layout(builder->schedule, &draft->stage, graph_shape(builder->graph, id), draft->nest.result,
+                       draft->column_loop);
 }
 
 // ---- Storing
@@ -263,7 +265,8 @@ static void store_nest(Builder *builder, NodeId id) {
     term = stage_binary(builder->scratch, stage, SCALAR_MUL, term, draft->values[1]);
   draft->values[0] = stage_reduce(builder->scratch, stage, draft->nest.combiner, term);
   if (node->operand_count == 2 && draft->values[0] != term) {
-    plan_product(builder->schedule, builder->scratch, stage, node->shape, draft->nest.result);
+    draft->column_loop =
+        plan_product(builder->schedule, builder->scratch, stage, node->shape, draft->nest.result);
     draft->values[0] = stage_factors(stage).sum;
   }
   commit_at(builder, draft, locate(builder, id, layout_for(builder, draft, id)));

@@ -1,5 +1,7 @@
 #include "compiler/schedule/cost.h"
 
+#include "compiler/schedule/blocks.h"
+
 #include <math.h>
 
 enum {
@@ -17,6 +19,8 @@ static double tile_step_cycles(int64_t rows, int64_t vectors) {
 }
 
 Tile choose_tile(int64_t rows, int64_t columns, const Target *target) {
+  if (target->dialect == DIALECT_CUDA)
+    return (Tile){1, 1, block_tile_step_cycles(rows, columns, target)};
   int64_t all_vectors = divide_up(columns, target->lanes);
   Tile best = {.cycles = INFINITY};
   for (int vectors = 1; vectors <= MIN(all_vectors, MAX_REPLICAS); vectors++) {
@@ -128,7 +132,22 @@ static int choose_replicas(const Survey *survey, int vector_loop) {
   // Independent sums hide the latency of adding.
   int worthwhile = survey->sums ? CLAMP(8 / survey->sums, 1, 4) : 1;
   bool whole = vectors <= (survey->sums || survey->body <= LIGHT_BODY ? 4 : 2);
+  // A GPU's vector is up to four warps wide.
+  if (survey->target->dialect == DIALECT_CUDA)
+    return (int)MIN(vectors, 4 * LONGEST_ROW_IN_REGISTERS);
   return whole ? (int)vectors : survey->body > LIGHT_BODY ? MIN(worthwhile, 2) : worthwhile;
+}
+
+static Mapping plain_mapping(const Survey *survey, int vector_loop, int replicas) {
+  return (Mapping){.vector_loop = vector_loop,
+                   .lanes = survey->target->lanes,
+                   .replicas = replicas,
+                   .row_loop = NO_LOOP,
+                   .inner_row_loop = NO_LOOP,
+                   .rows = 1,
+                   .member_loop = NO_LOOP,
+                   .members = 1,
+                   .cycles = loop_cycles(survey, vector_loop, replicas)};
 }
 
 static Mapping map_loops(const Survey *survey) {
@@ -137,37 +156,60 @@ static Mapping map_loops(const Survey *survey) {
   // Two lanes of a scatter must not meet in one row.
   if (stage->stores.count && stage->stores.items[0].mode == STORE_SCATTER)
     candidates &= ~stage->loops.reduced;
-  Mapping best = {NO_LOOP, 1, NO_LOOP, 1, candidates ? INFINITY : loop_cycles(survey, NO_LOOP, 1)};
+  Mapping best = plain_mapping(survey, NO_LOOP, 1);
+  best.cycles = candidates ? INFINITY : best.cycles;
   for (int loop = stage->loops.count - 1; loop >= 0; loop--) {
     if (!mask_has(candidates, loop))
       continue;
-    int replicas = choose_replicas(survey, loop);
-    double cycles = loop_cycles(survey, loop, replicas);
-    if (cycles < best.cycles)
-      best = (Mapping){loop, replicas, NO_LOOP, 1, cycles};
+    Mapping mapping = plain_mapping(survey, loop, choose_replicas(survey, loop));
+    best = mapping.cycles < best.cycles ? mapping : best;
+  }
+  return best;
+}
+
+Mask row_loops(const Stage *stage) {
+  const Loops *loops = &stage->loops;
+  return loops_all(loops) & ~loops->reduced & ~affine_loops(&stage_factors(stage).column->address, loops);
+}
+
+Mask column_loops(const Stage *stage) {
+  const Loops *loops = &stage->loops;
+  Factors factors = stage_factors(stage);
+  return affine_loops(&factors.column->address, loops) & ~loops->reduced &
+         ~affine_loops(&factors.row->address, loops);
+}
+
+// `epilogue` has the column loop, and the cycles of all but the product.
+static Mapping map_register_tiles(const Stage *stage, const Target *target, Mapping epilogue) {
+  const Loops *loops = &stage->loops;
+  Mapping best = {.cycles = INFINITY};
+  if (stage_factors(stage).column->address.step[epilogue.vector_loop] != 1)
+    return best;
+  for (int row = loops->count - 1; row >= NO_LOOP; row--) {
+    if (row != NO_LOOP && !mask_has(row_loops(stage), row))
+      continue;
+    Tile tile =
+        choose_tile(row == NO_LOOP ? 1 : loops->extent[row], loops->extent[epilogue.vector_loop], target);
+    Mask others = loops_all(loops) & ~mask_of(epilogue.vector_loop) & ~mask_or_none(row);
+    Mapping mapping = epilogue;
+    mapping.replicas = tile.vectors;
+    mapping.row_loop = row;
+    mapping.rows = tile.rows;
+    mapping.cycles += tile.cycles * (double)loops_trips(loops, others);
+    best = mapping.cycles < best.cycles ? mapping : best;
   }
   return best;
 }
 
 static Mapping map_tiles(const Survey *survey) {
-  const Loops *loops = &survey->stage->loops;
-  Factors factors = stage_factors(survey->stage);
-  Mask parallel = loops_all(loops) & ~loops->reduced;
-  Mask rows = parallel & ~affine_loops(&factors.column->address, loops);
-  Mask columns = parallel & ~affine_loops(&factors.row->address, loops);
   Mapping best = {.cycles = INFINITY};
-  for (int column = 0; column < loops->count; column++) {
-    if (!mask_has(columns, column) || factors.column->address.step[column] != 1)
+  Mask columns = column_loops(survey->stage);
+  for (int column = 0; column < survey->stage->loops.count; column++) {
+    if (!mask_has(columns, column))
       continue;
-    for (int row = loops->count - 1; row >= NO_LOOP; row--) {
-      if (row != NO_LOOP && !mask_has(rows, row))
-        continue;
-      Tile tile = choose_tile(row == NO_LOOP ? 1 : loops->extent[row], loops->extent[column], survey->target);
-      Mask others = loops_all(loops) & ~mask_of(column) & ~mask_or_none(row);
-      double cycles = tile.cycles * (double)loops_trips(loops, others) + loop_cycles(survey, column, 1);
-      if (cycles < best.cycles)
-        best = (Mapping){column, tile.vectors, row, tile.rows, cycles};
-    }
+    Mapping mapping = (survey->target->dialect == DIALECT_CUDA ? map_block_tiles : map_register_tiles)(
+        survey->stage, survey->target, plain_mapping(survey, column, 1));
+    best = mapping.cycles < best.cycles ? mapping : best;
   }
   return best;
 }
@@ -181,5 +223,7 @@ Mapping choose_mapping(const Stage *stage, const Target *target) {
     survey.body += expr->kind == EXPR_APPLY ? SCALAR_INFO[expr->op].cost : 1;
     survey.sums += expr->kind == EXPR_REDUCE;
   }
-  return stage->tiled ? map_tiles(&survey) : map_loops(&survey);
+  if (stage->tiled)
+    return map_tiles(&survey);
+  return target->dialect == DIALECT_CUDA ? map_teams(stage, map_loops(&survey)) : map_loops(&survey);
 }

@@ -1,5 +1,6 @@
 // The one model of the target by which layouts, tiles, vector loops and fusions are chosen. Its unit is a
-// cycle of a core that starts two vector multiply-adds and two loads a cycle; only ratios matter.
+// cycle of a core that starts two vector multiply-adds and two loads a cycle; only ratios matter. What is
+// particular to a GPU's blocks is in blocks.h.
 #pragma once
 
 #include "compiler/ir/stage.h"
@@ -17,10 +18,21 @@ Tile choose_tile(int64_t rows, int64_t columns, const Target *target);
 // How a stage is mapped to vectors.
 typedef struct {
   int vector_loop; // along the lanes; NO_LOOP if no loop can be
-  int replicas;    // vectors of that loop in each trip
-  int row_loop;    // of a tiled stage; may be NO_LOOP
+  int lanes;
+  int replicas; // vectors of that loop in each trip
+
+  // A tile's rows are `rows` trips of row_loop, each with the whole of inner_row_loop. Either may be NO_LOOP.
+  int row_loop, inner_row_loop;
   int rows;
-  double cycles;
+
+  // On a GPU, `members` vectors side by side take turns at the trips of one reduced loop, or NO_LOOP.
+  int member_loop, members;
+
+  double cycles; // of one core or multiprocessor that does it all
 } Mapping;
 
 Mapping choose_mapping(const Stage *stage, const Target *target);
+
+// The parallel loops of a tiled stage that move only its row load, or only its column load.
+Mask row_loops(const Stage *stage);
+Mask column_loops(const Stage *stage);

@@ -2,24 +2,12 @@
 // none does, that buffer becomes the variable's, which spares an optimiser a second pass over its state.
 #include "compiler/schedule/passes.h"
 
-static bool rereads_in_later_pass(const Stage *stage) {
-  g_autofree Dependence *dependences = stage_dependences(stage);
-  for (ExprId id = 0; id < stage->exprs.count; id++)
-    if (dependences[id].pass > 0 && (dependences[id].loops & stage->loops.reduced))
-      return true;
-  for (int i = 0; i < stage->stores.count; i++)
-    if (stage_stores_inside(stage, &stage->stores.items[i]) &&
-        dependences[stage->stores.items[i].value].pass > 0)
-      return true;
-  return false;
-}
-
 // Whether the stage reads each old element only at the point where it stores the new one.
 static bool may_overwrite(const Stage *stage, const Store *store, RegionId old) {
   for (int i = 0; i < stage->exprs.count; i++) {
     const Access *load = stage_access(stage, i);
     if (load->region == old && (load->row_count || !affine_equal(&load->address, &store->access.address) ||
-                                rereads_in_later_pass(stage)))
+                                stage_has_later_pass(stage)))
       return false;
   }
   return true;

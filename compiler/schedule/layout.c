@@ -40,10 +40,9 @@ static int64_t stride_along(const Access *access, Mask axis_loops) {
 
 // A tile's columns are contiguous; outside them come the column operand's other axes, then the row operand's
 // in its own order.
-static int64_t rank_in_product(const Stage *stage, Mask axis_loops) {
-  Factors factors = stage_factors(stage);
-  int64_t row_stride = stride_along(factors.row, axis_loops);
-  return row_stride ? 2 + row_stride : stride_along(factors.column, axis_loops) == 1 ? 1 : 2;
+static int64_t rank_in_product(const Stage *stage, Mask axis_loops, int column_loop) {
+  int64_t row_stride = stride_along(stage_factors(stage).row, axis_loops);
+  return mask_has(axis_loops, column_loop) ? 1 : 2 + row_stride;
 }
 
 static void move_to_front(Layout *layout, int axis) {
@@ -55,7 +54,8 @@ static void move_to_front(Layout *layout, int axis) {
   layout->axis[0] = axis;
 }
 
-Layout choose_layout(const Schedule *schedule, const Stage *stage, Shape shape, const Affine *index) {
+Layout choose_layout(const Schedule *schedule, const Stage *stage, Shape shape, const Affine *index,
+                     int column_loop) {
   const Access *main_load = stage_main_load(stage);
   int sample_loop = sample_loop_of_loads(schedule, stage), sample_axis = -1;
   // Axes of size 1 keep their places; the others are sorted into the rest.
@@ -66,7 +66,7 @@ Layout choose_layout(const Schedule *schedule, const Stage *stage, Shape shape, 
     Mask loops = affine_loops(&index[axis], &stage->loops);
     if (!loops)
       continue;
-    ranks[axis] = stage->tiled ? rank_in_product(stage, loops) : stride_along(main_load, loops);
+    ranks[axis] = stage->tiled ? rank_in_product(stage, loops, column_loop) : stride_along(main_load, loops);
     guided &= ranks[axis] != 0;
     sample_axis = sample_loop != NO_LOOP && mask_has(loops, sample_loop) ? axis : sample_axis;
     int at = count;

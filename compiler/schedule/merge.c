@@ -102,7 +102,7 @@ static bool agree_on_reductions(Pairing *pairing, Mask paired) {
 static bool same_place(const Schedule *schedule, const Access *a, const Access *b) {
   return a->region != NO_REGION && b->region != NO_REGION && !a->row_count && !b->row_count &&
          region_buffer(schedule, a->region) == region_buffer(schedule, b->region) &&
-         a->address.offset == b->address.offset && a->part_stride == b->part_stride;
+         a->address.offset == b->address.offset && a->part_stride[0] == b->part_stride[0];
 }
 
 // What a late expression is in the early stage; NO_EXPR if it loads what another point of the loops stores.
@@ -142,11 +142,14 @@ static bool join_bodies(Merger *merger, Pairing *pairing) {
 // The time of a stage, given that only its parallel loops can be shared among workers.
 static double elapsed(const Schedule *schedule, const Stage *stage) {
   Mapping mapping = choose_mapping(stage, &schedule->target);
-  if (schedule->phases.items[stage->phase].kind == PHASE_PARTITIONED || mapping.cycles < CYCLES_WORTH_SHARING)
+  // On a GPU, reductions are split after merging.
+  bool splits_later = schedule->target.dialect == DIALECT_CUDA && !stage_has_later_pass(stage);
+  if (splits_later || schedule->phases.items[stage->phase].kind == PHASE_PARTITIONED ||
+      mapping.cycles < CYCLES_WORTH_SHARING)
     return mapping.cycles;
   int64_t tasks = loops_trips(&stage->loops, ~stage->loops.reduced);
   if (mapping.vector_loop != NO_LOOP && !mask_has(stage->loops.reduced, mapping.vector_loop))
-    tasks = divide_up(tasks, (int64_t)mapping.replicas * schedule->target.lanes);
+    tasks = divide_up(tasks, (int64_t)mapping.replicas * mapping.lanes);
   double idle = (double)schedule->target.workers / (double)MIN(tasks, schedule->target.workers);
   return mapping.cycles * MIN(idle, mapping.cycles / CYCLES_WORTH_SHARING);
 }

@@ -1,6 +1,6 @@
 #include "compiler/schedule/partials.h"
 
-#include "compiler/schedule/cost.h"
+#include "compiler/schedule/blocks.h"
 #include "compiler/schedule/passes.h"
 
 enum {
@@ -10,109 +10,143 @@ enum {
   CYCLES_WORTH_SHARING = 20000,
 };
 
+bool can_split_reduction(const Stage *stage) {
+  return stage->loops.reduced && stage->loops.count < MAX_LOOPS &&
+         stage->stores.items[0].mode != STORE_SCATTER && !stage_has_later_pass(stage);
+}
+
+// Dense, and in the order of the loops, which is that of the result.
+static Affine share_address(const Loops *loops, int64_t *size) {
+  Affine address = {0};
+  *size = 1;
+  for (int loop = loops->count - 1; loop >= 0; loop--) {
+    address.step[loop] = mask_has(loops->reduced, loop) ? 0 : *size;
+    *size *= mask_has(loops->reduced, loop) ? 1 : loops->extent[loop];
+  }
+  return address;
+}
+
+static ExprId combine_shares(Arena *arena, Stage *combine, Combiner combiner, Access term, int64_t count,
+                             int64_t share) {
+  if (count > UNROLLED_SHARES)
+    term.address.step[combine->loops.count - 1] = share;
+  ExprId total = stage_reduce(arena, combine, combiner, stage_load(arena, combine, term));
+  for (int64_t i = 1; i < count && count <= UNROLLED_SHARES; i++) {
+    term.address.offset += share;
+    total = stage_binary(arena, combine, COMBINER_INFO[combiner].op, total, stage_load(arena, combine, term));
+  }
+  return total;
+}
+
+// The parallel loops of a reduction, and a loop over the shares if they need one.
+static Loops combining_loops(Loops loops, int64_t count) {
+  for (int loop = 0; loop < loops.count; loop++)
+    loops.extent[loop] = mask_has(loops.reduced, loop) ? 1 : loops.extent[loop];
+  loops.reduced = 0;
+  if (count > UNROLLED_SHARES) {
+    int loop = loops.count < MAX_LOOPS ? loops.count++ : loops.count - 1;
+    loops.reduced = mask_of(loop);
+    loops.extent[loop] = count;
+  }
+  return loops;
+}
+
 Stage combine_partials(Schedule *schedule, Stage *reduction, int64_t count, int64_t *share) {
   Arena *arena = schedule->arena;
-  Store *store = &reduction->stores.items[0];
-  Combiner combiner = reduction->exprs.items[store->value].combiner;
-  Stage combine = {.phase = reduction->phase, .origin = reduction->origin};
+  Stage whole = stage_copy(arena, reduction);
+  Stage combine = {combining_loops(whole.loops, count), .phase = whole.phase, .origin = whole.origin};
+  bool varying = region_buffer(schedule, whole.stores.items[0].access.region)->varying;
+  Access partial = {.address = share_address(&whole.loops, share)};
+  *share = round_up(*share, schedule->target.dialect == DIALECT_C ? CACHE_LINE_FLOATS : 1);
 
-  // Normalized loops follow the store's strides, so the shares are laid out like the result.
-  Access partial = {0};
-  int64_t size = 1;
-  combine.loops.count = __builtin_popcount(loops_all(&reduction->loops) & ~reduction->loops.reduced);
-  for (int loop = combine.loops.count - 1; loop >= 0; loop--) {
-    partial.address.step[loop] = size;
-    size *= combine.loops.extent[loop] = reduction->loops.extent[loop];
-  }
-  *share = divide_up(size, CACHE_LINE_FLOATS) * CACHE_LINE_FLOATS;
-  partial.region =
-      schedule_add_buffer(schedule, *share * count, region_buffer(schedule, store->access.region)->varying);
+  reduction->stores.count = 0;
+  for (int i = 0; i < whole.stores.count; i++)
+    if (stage_stores_inside(&whole, &whole.stores.items[i]))
+      reduction->stores.items[reduction->stores.count++] = whole.stores.items[i];
 
-  Access term = partial;
-  if (count > UNROLLED_SHARES) {
-    combine.loops.reduced = mask_of(combine.loops.count);
-    term.address.step[combine.loops.count] = *share;
-    combine.loops.extent[combine.loops.count++] = count;
+  ExprId *numbers = ARENA_NEW(arena, ExprId, whole.exprs.count);
+  for (ExprId id = 0; id < whole.exprs.count; id++) {
+    Expr expr = whole.exprs.items[id];
+    for (int i = 0; i < expr.operand_count; i++)
+      expr.operands[i] = numbers[expr.operands[i]];
+    if (expr.kind == EXPR_REDUCE) {
+      partial.region = schedule_add_buffer(schedule, *share * count, varying);
+      stage_store(arena, reduction, partial, id);
+    }
+    numbers[id] = expr.kind == EXPR_REDUCE
+                      ? combine_shares(arena, &combine, expr.combiner, partial, count, *share)
+                      : stage_intern(arena, &combine, expr);
   }
-  ExprId total = stage_reduce(arena, &combine, combiner, stage_load(arena, &combine, term));
-  for (int64_t i = 1; i < count && count <= UNROLLED_SHARES; i++) {
-    term.address.offset += *share;
-    total =
-        stage_binary(arena, &combine, COMBINER_INFO[combiner].op, total, stage_load(arena, &combine, term));
+  for (int i = 0; i < whole.stores.count; i++) {
+    Store store = whole.stores.items[i];
+    store.value = numbers[store.value];
+    if (!stage_stores_inside(&whole, &store))
+      VECTOR_PUSH(arena, combine.stores, store);
   }
-  VECTOR_PUSH(arena, combine.stores, *store);
-  combine.stores.items[0].value = total;
-  *store = (Store){STORE_ASSIGN, partial, store->value, .row = NO_EXPR};
+  stage_prune(reduction);
+  stage_prune(&combine);
+  stage_normalize(&combine);
   return combine;
+}
+
+Stage share_out_loops(Schedule *schedule, Stage *reduction, Mask loops) {
+  RegionId first_new = schedule->regions.count;
+  int64_t stride;
+  Stage combine = combine_partials(schedule, reduction, loops_trips(&reduction->loops, loops), &stride);
+  for (int loop = 0; loop < reduction->loops.count; loop++) {
+    if (!mask_has(loops, loop))
+      continue;
+    for (int i = 0; i < reduction->stores.count; i++)
+      if (reduction->stores.items[i].access.region >= first_new)
+        reduction->stores.items[i].access.address.step[loop] = stride;
+    stride *= reduction->loops.extent[loop];
+  }
+  reduction->loops.reduced &= ~loops;
+  return combine;
+}
+
+static int64_t shares_for_workers(const Schedule *schedule, const Stage *stage, Mapping mapping,
+                                  int64_t terms) {
+  int64_t workers = schedule->target.workers, tasks = task_count(stage, mapping);
+  if (schedule->target.dialect == DIALECT_CUDA && stage->tiled)
+    return MIN(workers / tasks, terms / SHORTEST_TILE_SUM);
+  if (schedule->target.dialect == DIALECT_CUDA)
+    return 2 * workers * CUDA_BLOCK_THREADS / task_threads(stage, mapping) / tasks;
+  if (workers == 1 || schedule->phases.items[stage->phase].kind == PHASE_PARTITIONED)
+    return 1;
+  return MIN((int64_t)mapping.cycles / CYCLES_WORTH_SHARING, 4 * workers) / tasks;
 }
 
 static int64_t shares_wanted(const Schedule *schedule, const Stage *stage) {
   const Loops *loops = &stage->loops;
   Mapping mapping = choose_mapping(stage, &schedule->target);
-  if (mapping.vector_loop == NO_LOOP)
-    return 1;
-  int64_t at_once =
-      MIN((int64_t)mapping.replicas * schedule->target.lanes, loops->extent[mapping.vector_loop]);
-  int64_t terms = loops_trips(loops, loops->reduced),
-          tasks = loops_trips(loops, ~loops->reduced) / mapping.rows;
-  *(mask_has(loops->reduced, mapping.vector_loop) ? &terms : &tasks) /= at_once;
-
-  int64_t wanted = divide_up(terms, LONGEST_SUM);
-  if (schedule->phases.items[stage->phase].kind == PHASE_CONCURRENT && schedule->target.workers > 1) {
-    int64_t worthwhile =
-        MIN((int64_t)mapping.cycles / CYCLES_WORTH_SHARING, 4 * (int64_t)schedule->target.workers);
-    wanted = MAX(wanted, worthwhile / MAX(tasks, 1));
-  }
+  int64_t terms = loops_trips(loops, loops->reduced) / mapping.members;
+  if (loops->reduced & mask_or_none(mapping.vector_loop))
+    terms /= MIN((int64_t)mapping.replicas * mapping.lanes, loops->extent[mapping.vector_loop]);
+  int64_t wanted = MAX(divide_up(terms, LONGEST_SUM), shares_for_workers(schedule, stage, mapping, terms));
   return MIN(wanted, terms / SHORTEST_SUM);
 }
 
-// The divisor of `extent` that is nearest to `wanted` by ratio.
-static int64_t nearest_divisor(int64_t extent, int64_t wanted) {
-  int64_t below = MIN(wanted, extent), above = below;
-  while (extent % below != 0)
-    below--;
-  while (extent % above != 0 && above * below < wanted * wanted)
-    above++;
-  return extent % above == 0 && above * below <= wanted * wanted ? above : below;
-}
-
-typedef struct {
-  int64_t factor[MAX_LOOPS]; // the shares that each loop is cut into
-  int64_t count;
-} Shares;
-
-static Shares choose_shares(const Loops *loops, int64_t wanted) {
-  Shares shares = {.count = 1};
-  int room = MAX_LOOPS - loops->count;
-  for (int loop = 0; loop < loops->count; loop++) {
-    bool cut = mask_has(loops->reduced, loop) && wanted / shares.count > 1 && room-- > 0;
-    shares.factor[loop] = cut ? nearest_divisor(loops->extent[loop], wanted / shares.count) : 1;
-    shares.count *= shares.factor[loop];
-  }
-  return shares;
-}
-
-// Appends the stage, after the stages that it is split into.
-static void split_reduction(Schedule *schedule, Stage stage) {
-  bool sums = stage.loops.reduced && stage.stores.items[0].mode != STORE_SCATTER;
-  Shares shares = choose_shares(&stage.loops, sums ? shares_wanted(schedule, &stage) : 1);
-  if (shares.count == 1 || shares.count == loops_trips(&stage.loops, stage.loops.reduced)) {
-    VECTOR_PUSH(schedule->arena, schedule->stages, stage);
-    return;
-  }
-  int64_t stride;
-  Stage combine = combine_partials(schedule, &stage, shares.count, &stride);
-  for (int loop = stage.loops.count - 1; loop >= 0; loop--) {
-    if (shares.factor[loop] == 1)
+bool split_reduction(Schedule *schedule, Stage *reduction, Stage *combine) {
+  int64_t wanted = can_split_reduction(reduction) ? shares_wanted(schedule, reduction) : 1;
+  int64_t terms = loops_trips(&reduction->loops, reduction->loops.reduced);
+  Mask outer = 0;
+  for (int loop = 0, count = reduction->loops.count; loop < count && reduction->loops.count + 1 < MAX_LOOPS;
+       loop++) {
+    int64_t extent = reduction->loops.extent[loop];
+    int64_t factor = mask_has(reduction->loops.reduced, loop) ? nearest_divisor(extent, wanted) : 1;
+    if (factor == 1 || factor == terms)
       continue;
-    stage_split(&stage, (Split){loop, stage.loops.extent[loop] / shares.factor[loop]});
-    stage.loops.reduced &= ~mask_of(loop);
-    stage.stores.items[0].access.address.step[loop] = stride;
-    stride *= shares.factor[loop];
+    stage_split(reduction, (Split){loop, extent / factor});
+    outer |= mask_of(loop);
+    wanted /= factor;
+    terms /= factor;
   }
-  stage_normalize(&stage);
-  VECTOR_PUSH(schedule->arena, schedule->stages, stage);
-  split_reduction(schedule, combine);
+  if (!outer)
+    return false;
+  *combine = share_out_loops(schedule, reduction, outer);
+  stage_normalize(reduction);
+  return true;
 }
 
 void split_reductions(Schedule *schedule) {
@@ -120,6 +154,10 @@ void split_reductions(Schedule *schedule) {
   int count = schedule->stages.count;
   schedule->stages.items = NULL;
   schedule->stages.count = schedule->stages.capacity = 0;
-  for (int i = 0; i < count; i++)
-    split_reduction(schedule, stages[i]);
+  for (int i = 0; i < count; i++) {
+    Stage stage = stages[i], combine;
+    for (; split_reduction(schedule, &stage, &combine); stage = combine)
+      VECTOR_PUSH(schedule->arena, schedule->stages, stage);
+    VECTOR_PUSH(schedule->arena, schedule->stages, stage);
+  }
 }

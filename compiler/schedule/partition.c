@@ -70,7 +70,7 @@ static void cut_into_parts(Stage *stage, int loop, int64_t parts) {
   stage->loops.extent[loop] /= parts;
   for (int i = 0; i < stage_access_count(stage); i++) {
     Access *access = stage_access(stage, i);
-    access->part_stride = access->address.step[loop] * stage->loops.extent[loop];
+    access->part_stride[0] = access->address.step[loop] * stage->loops.extent[loop];
   }
 }
 

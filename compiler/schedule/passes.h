@@ -22,6 +22,13 @@ void update_in_place(Schedule *schedule);
 // Cuts each global phase into phases of independent stages.
 void order_by_level(Schedule *schedule);
 
+// For a GPU, in place of split_reductions and order_by_level: strings stages into chains, each a single
+// kernel, and cuts each global phase into phases of independent chains and stages.
+void form_chains(Schedule *schedule, SwitchOff switched_off);
+
+// Moves into shared memory, as far as it reaches, what only one chain reads.
+void keep_on_chip(Schedule *schedule);
+
 // Gives every temporary its place in the arena.
 void plan_memory(Schedule *schedule);
 

@@ -19,6 +19,20 @@ static const Access *factor(const Stage *stage, int side) {
   return side ? factors.column : factors.row;
 }
 
+// The CPU's tiles load their columns as vectors. A GPU's go through shared memory, and do as well with an
+// operand that is contiguous along the innermost loop of the sum.
+static bool must_transpose(const Schedule *schedule, const Stage *stage, int side, int column_loop) {
+  const Affine *columns = &factor(stage, side)->address, *rows = &factor(stage, !side)->address;
+  if (columns->step[column_loop] == 1)
+    return false;
+  int innermost = NO_LOOP;
+  for (int loop = 0; loop < stage->loops.count; loop++)
+    if (mask_has(stage->loops.reduced & loops_all(&stage->loops), loop) &&
+        (innermost == NO_LOOP || ABS(rows->step[loop]) < ABS(rows->step[innermost])))
+      innermost = loop;
+  return schedule->target.dialect == DIALECT_C || columns->step[innermost] != 1;
+}
+
 static Choice price(const Schedule *schedule, const Stage *stage, int side, int loop, bool is_last_axis) {
   const Loops *loops = &stage->loops;
   const Access *columns = factor(stage, side);
@@ -27,7 +41,7 @@ static Choice price(const Schedule *schedule, const Stage *stage, int side, int 
   choice.tile = choose_tile(choice.rows, loops->extent[loop], &schedule->target);
   choice.cycles = choice.tile.cycles * (double)loops_trips(loops, (own | loops->reduced) & ~mask_of(loop));
   // Transposing costs about a cycle an element: here, or later in a reader that wants the logical order.
-  if (columns->address.step[loop] != 1 && region_buffer(schedule, columns->region)->varying)
+  if (must_transpose(schedule, stage, side, loop) && region_buffer(schedule, columns->region)->varying)
     choice.cycles += (double)loops_trips(loops, own);
   if (!is_last_axis)
     choice.cycles += (double)loops_trips(loops, parallel);
@@ -98,14 +112,14 @@ static bool wants_panels(const Schedule *schedule, const Stage *stage, Choice ch
   int64_t extent = stage->loops.extent[choice.loop];
   bool repaid =
       choice.rows >= ROWS_TO_REPAY_PANELS || !buffer->varying || columns->address.step[choice.loop] != 1;
-  return repaid && !buffer->sample_stride && extent > width && extent % width == 0 &&
-         stage->loops.count < MAX_LOOPS;
+  return schedule->target.dialect == DIALECT_C && repaid && !buffer->sample_stride && extent > width &&
+         extent % width == 0 && stage->loops.count < MAX_LOOPS;
 }
 
-void plan_product(Schedule *schedule, Arena *arena, Stage *stage, Shape shape, Affine *index) {
+int plan_product(Schedule *schedule, Arena *arena, Stage *stage, Shape shape, Affine *index) {
   Choice choice = choose_columns(schedule, stage, shape, index);
   if (choice.loop == NO_LOOP)
-    return;
+    return NO_LOOP;
   int column_loop = choice.loop;
   Split panels = {choice.loop, (int64_t)choice.tile.vectors * schedule->target.lanes};
   bool in_panels = wants_panels(schedule, stage, choice, panels.inner);
@@ -115,11 +129,12 @@ void plan_product(Schedule *schedule, Arena *arena, Stage *stage, Shape shape, A
       affine_split(&index[axis], panels, column_loop);
   }
   Access rows = *factor(stage, !choice.side), columns = *factor(stage, choice.side);
-  if (in_panels || columns.address.step[column_loop] != 1)
+  if (in_panels || must_transpose(schedule, stage, choice.side, column_loop))
     columns = pack(schedule, stage, choice, column_loop);
 
   stage->exprs.count = 0;
   ExprId row = stage_load(arena, stage, rows), column = stage_load(arena, stage, columns);
   stage_reduce(arena, stage, COMBINE_SUM, stage_binary(arena, stage, SCALAR_MUL, row, column));
   stage->tiled = true;
+  return column_loop;
 }

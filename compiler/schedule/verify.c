@@ -7,9 +7,11 @@ static void verify_bounds(const Schedule *schedule, const Stage *stage, const Ac
   affine_range(&access->address, &stage->loops, &lowest, &highest);
   highest += MAX(access->row_count - 1, 0) * access->row_stride;
   const Buffer *buffer = region_buffer(schedule, access->region);
-  int64_t parts =
-      schedule->phases.count && !buffer->per_worker ? schedule->phases.items[stage->phase].parts : 1;
-  *(access->part_stride < 0 ? &lowest : &highest) += (parts - 1) * access->part_stride;
+  Digits parts = {1, {schedule->phases.count ? schedule->phases.items[stage->phase].parts : 1}};
+  parts = stage->chain ? stage->chain->parts : parts;
+  for (int digit = 0; digit < parts.count && !buffer->per_worker; digit++)
+    *(access->part_stride[digit] < 0 ? &lowest : &highest) +=
+        (parts.extent[digit] - 1) * access->part_stride[digit];
   assert(lowest >= 0 && highest < buffer->size);
 }
 

@@ -1,81 +1,101 @@
-// Generated CUDA under the real NVRTC, which needs no GPU.
-#include "compiler/frontend/module.h"
+// Generated CUDA under the real NVRTC, which needs no GPU: every kernel of every example, for three
+// generations of GPU, with no spills and no double precision.
 #include "runtime/device/cuda/cuda_device.h"
 #include "runtime/device/cuda/nvrtc.h"
-#include "tests/devices/programs.h"
+#include "runtime/device/shards.h"
+#include "tests/support/modules.h"
 #include "tests/support/op_cases.h"
-#include "tests/support/test.h"
 
+#include <glob.h>
 #include <string.h>
 
-static const int ARCHITECTURES[] = {80, 90};
+static const int ARCHITECTURES[] = {80, 90, 120};
 
-// Patterns of what a log must not say.
-#define WARNINGS_OR_SPILLS "warning| [1-9][0-9]* bytes (stack frame|spill)"
+typedef struct {
+  const Nvrtc *nvrtc;
+  int architecture;
+} Compiler;
 
-// A failure shows the line before the complaint too, which names the kernel.
-static void assert_no_complaint(const char *log, const char *forbidden) {
-  g_autofree char *lines = g_strdup_printf("^(.*\\n)?.*(%s).*", forbidden);
-  g_autoptr(GRegex) complaint = g_regex_new(lines, G_REGEX_MULTILINE, 0, NULL);
+// The message has the line before the complaint too, which names the function.
+static GBytes *compile_cleanly(void *context, const char *source, GError **error) {
+  const Compiler *compiler = context;
+  g_autoptr(GString) log = g_string_new(NULL);
+  g_autoptr(GBytes) cubin = nvrtc_compile(compiler->nvrtc, source, compiler->architecture, log, error);
+  g_autoptr(GRegex) complaint = g_regex_new("^(.*\\n)?.*(warning| [1-9][0-9]* bytes (stack frame|spill)).*",
+                                            G_REGEX_MULTILINE, 0, NULL);
   g_autoptr(GMatchInfo) match = NULL;
-  if (g_regex_match(complaint, log, 0, &match))
-    fail_msg("%s", g_match_info_fetch(match, 0));
+  if (cubin && (g_regex_match(complaint, log->str, 0, &match) || !strstr(log->str, "bytes spill stores"))) {
+    g_autofree char *lines = g_match_info_fetch(match, 0);
+    fail_with(error, "sm_%d: %s", compiler->architecture, lines ? lines : "the log says nothing of spills");
+    return NULL;
+  }
+  return g_steal_pointer(&cubin);
 }
 
-static void assert_compiles(const Nvrtc *nvrtc, const char *source, const char *forbidden) {
+static bool count_kernels(void *count, const Shard *shard, G_GNUC_UNUSED GError **error) {
+  *(guint *)count += shard->kernels->len;
+  return true;
+}
+
+static void assert_kernels_compile(const Nvrtc *nvrtc, const Graph *graph, Precision precision) {
+  CompileOptions options = {.target = CUDA_TARGET};
+  options.target.precision = precision;
+  g_autoptr(Program) program = compile(graph, &options);
+  g_autoptr(GArray) kernels = g_array_new(FALSE, FALSE, sizeof(int));
+  for (int i = 0; i < program->kernels.count; i++)
+    g_array_append_val(kernels, i);
   for (size_t i = 0; i < G_N_ELEMENTS(ARCHITECTURES); i++) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GString) log = g_string_new(NULL);
-    g_autoptr(GBytes) cubin = nvrtc_compile(nvrtc, source, ARCHITECTURES[i], log, &error);
+    guint compiled = 0;
+    ShardWork work = {(int)g_get_num_processors(), compile_cleanly, &(Compiler){nvrtc, ARCHITECTURES[i]},
+                      count_kernels, &compiled};
+    compile_in_shards(program, kernels, &work, &error);
     assert_no_error(error);
-    assert_memory_equal(g_bytes_get_data(cubin, NULL), "\177ELF", 4);
-    assert_non_null(strstr(log->str, "bytes stack frame"));
-    assert_no_complaint(log->str, forbidden);
+    assert_int_equal(compiled, program->kernels.count);
   }
-}
-
-static void the_prelude_compiles(void **state) {
-  g_autoptr(Arena) arena = arena_create();
-  assert_compiles(
-      *state,
-      arena_printf(arena, "%sextern \"C\" __global__ void all(float *RESTRICT out, const float *p) {\n%s}\n",
-                   print_prelude(arena, &CUDA_TARGET), WHOLE_VOCABULARY),
-      WARNINGS_OR_SPILLS);
-}
-
-static void assert_kernels_compile(const Nvrtc *nvrtc, const Graph *graph) {
-  g_autoptr(Program) program = compile(graph, &(CompileOptions){.target = CUDA_TARGET});
-  g_autoptr(GString) source = g_string_new(program->prelude);
-  for (int i = 0; i < program->kernels.count; i++)
-    g_string_append(source, program->kernels.items[i].source);
-  assert_compiles(nvrtc, source->str, WARNINGS_OR_SPILLS);
 }
 
 static void every_primitive_compiles(void **state) {
   g_autoptr(Graph) graph = op_cases_graph();
-  assert_kernels_compile(*state, graph);
+  assert_kernels_compile(*state, graph, PRECISION_F32);
 }
 
-static void the_quick_start_compiles(void **state) {
+static void assert_example_compiles(const Nvrtc *nvrtc, const char *path) {
+  print_message("%s\n", path);
   g_autoptr(GError) error = NULL;
-  g_autoptr(Module) module = module_open(NSM_SOURCE_DIR "/examples/quickstart.nsm", NULL, &error);
+  g_autoptr(Module) module = module_open(path, NULL, &error);
   assert_no_error(error);
-  DataFacts facts = {.grid = SHAPE(128), .channels = 1};
+  // The grid of the heat equation's file, and else of the generators.
+  DataFacts facts = {.grid = SHAPE(g_str_has_suffix(path, "/heat.nsm") ? 200 : 128), .channels = 1};
   TrainingStage stage;
   g_autoptr(Graph) step = module_training_step(module, &facts, 0, &stage, &error);
   assert_no_error(error);
   g_autoptr(Graph) prediction = module_prediction(module, &facts, stage.batch, &error);
   assert_no_error(error);
   g_autoptr(Graph) initializer = compile_initializer(step);
-  assert_kernels_compile(*state, initializer);
-  assert_kernels_compile(*state, step);
-  assert_kernels_compile(*state, prediction);
+  assert_kernels_compile(nvrtc, initializer, PRECISION_F32);
+  assert_kernels_compile(nvrtc, step, PRECISION_F32);
+  assert_kernels_compile(nvrtc, prediction, PRECISION_F32);
 }
 
-static void a_failure_carries_the_log(void **state) {
+static void every_example_compiles(void **state) {
+  glob_t found;
+  assert_int_equal(glob(NSM_SOURCE_DIR "/examples/{,*/}*.nsm", GLOB_BRACE, NULL, &found), 0);
+  for (size_t i = 0; i < found.gl_pathc; i++)
+    assert_example_compiles(*state, found.gl_pathv[i]);
+  globfree(&found);
+}
+
+static void faults_are_noticed(void **state) {
+  Compiler compiler = {*state, 80};
   GError *error = NULL;
-  assert_null(nvrtc_compile(*state, "__global__ void f() { undeclared(); }", 80, NULL, &error));
+  assert_null(compile_cleanly(&compiler, "__global__ void f() { undeclared(); }", &error));
   assert_error_says(&error, "undeclared");
+  assert_null(compile_cleanly(&compiler, "__global__ void f(float *p) { *p *= 0.1; }", &error));
+  assert_error_says(&error, "double");
+  assert_null(compile_cleanly(
+      &compiler, "__global__ void f(int *p) { volatile int a[64]; a[p[0]] = 1; p[0] = a[p[1]]; }", &error));
+  assert_error_says(&error, "stack frame");
 }
 
 static int open_nvrtc(void **state) {
@@ -94,10 +114,9 @@ int main(void) {
   if (!installed)
     return SKIPPED;
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(the_prelude_compiles),
+      cmocka_unit_test(faults_are_noticed),
       cmocka_unit_test(every_primitive_compiles),
-      cmocka_unit_test(the_quick_start_compiles),
-      cmocka_unit_test(a_failure_carries_the_log),
+      cmocka_unit_test(every_example_compiles),
   };
   return cmocka_run_group_tests(tests, open_nvrtc, close_nvrtc);
 }

@@ -53,7 +53,8 @@ int nvrtc_version(const Nvrtc *nvrtc) {
 // the driver to keep a cache of its own, which only doubles ours.
 static char **compile_options(const Nvrtc *nvrtc, int architecture) {
   g_autofree char *options =
-      g_strdup_printf("--gpu-architecture=sm_%d --std=c++17 --ftz=true --ptxas-options=--verbose%s",
+      g_strdup_printf("--gpu-architecture=sm_%d --std=c++17 --ftz=true --ptxas-options=--verbose "
+                      "--ptxas-options=--warn-on-double-precision-use%s",
                       architecture, nvrtc_version(nvrtc) >= 12090 ? " --no-cache" : "");
   return g_strsplit(options, " ", -1);
 }

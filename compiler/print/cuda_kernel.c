@@ -1,0 +1,88 @@
+// A CUDA kernel is its distinct nests, each a function, and an entry point that sends each range of blocks
+// through its own.
+#include "compiler/print/cuda_nest.h"
+#include "compiler/print/nest.h"
+#include "compiler/print/source.h"
+
+// Two blocks on a multiprocessor hide each other's barriers. It limits a thread to 128 registers.
+enum { BLOCKS_AT_ONCE = 2 };
+
+// Prints each distinct nest once. Gives the number of the nest of every call, in order.
+static GArray *print_nests(GString *out, const GridKernel *kernel, Precision precision) {
+  // Calls keep a long kernel quick to compile, and let equal nests share their code.
+  bool alone = kernel->ranges.count == 1 && kernel->ranges.items[0].calls.count == 1;
+  g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+  GArray *numbers = g_array_new(FALSE, FALSE, sizeof(guint));
+  g_string_append(out, "namespace " KERNEL_NAME_MARK "_nests {\n");
+  for (int r = 0; r < kernel->ranges.count; r++) {
+    for (int c = 0; c < kernel->ranges.items[r].calls.count; c++) {
+      g_autoptr(GString) text = g_string_new(NULL);
+      print_cuda_nest(text, &kernel->ranges.items[r].calls.items[c].nest, precision,
+                      alone ? "__forceinline__" : "__noinline__");
+      guint number;
+      if (!g_ptr_array_find_with_equal_func(texts, text->str, g_str_equal, &number)) {
+        number = texts->len;
+        g_ptr_array_add(texts, g_strdup(text->str));
+        g_string_append_printf(out, "namespace nest%u {\n%s}\n", number, text->str);
+      }
+      g_array_append_val(numbers, number);
+    }
+  }
+  g_string_append(out, "}\n");
+  return numbers;
+}
+
+static void print_call(Printer *printer, const NestCall *call, guint number, const Digits *parts) {
+  put(printer, "    nest%u::run(", number);
+  for (int i = 0; i < call->nest.arguments.count; i++) {
+    const KernelArgument *argument = &call->nest.arguments.items[i];
+    if (argument->on_chip)
+      put(printer, "%" PRId64, argument->binding.offset);
+    else
+      put(printer, "p%d", call->parameters[i]);
+    for (int digit = 0; digit < parts->count; digit++)
+      if (argument->block_stride[digit])
+        put(printer, " + %" PRId64 "*d%d", argument->block_stride[digit], digit);
+    put(printer, ", ");
+  }
+  put(printer, "%s);\n", call->nest.blocks > 1 ? "block" : "0");
+}
+
+static void print_range(Printer *printer, const BlockRange *range, int64_t first_block,
+                        const guint *numbers) {
+  if (range->blocks > 1)
+    put(printer, "    unsigned block = blockIdx.x - %" PRId64 ";\n", first_block);
+  int64_t below = range->blocks;
+  for (int digit = 0; digit < range->parts.count; digit++) {
+    below /= range->parts.extent[digit];
+    put(printer, "    int d%d = ", digit);
+    print_digit(printer, "block", below, range->parts.extent[digit], digit == 0);
+    put(printer, ";\n");
+  }
+  for (int c = 0; c < range->calls.count; c++) {
+    put(printer, "%s", c ? "    __syncthreads();\n" : "");
+    print_call(printer, &range->calls.items[c], numbers[c], &range->parts);
+  }
+}
+
+void print_cuda_kernel(GString *out, const GridKernel *kernel, Precision precision) {
+  g_autoptr(GArray) numbers = print_nests(out, kernel, precision);
+  Printer printer = {.out = out};
+  put(&printer, "extern \"C\" __global__ void __launch_bounds__(%d, %d) " KERNEL_NAME_MARK "(",
+      CUDA_BLOCK_THREADS, BLOCKS_AT_ONCE);
+  for (int i = 0; i < kernel->parameters.count; i++)
+    put(&printer, "%s%s%sp%d", i ? "," : "", i % 8 ? " " : "\n    ",
+        argument_is_pointer(&kernel->parameters.items[i]) ? "float *" : "i64 ", i);
+  put(&printer, ") {\n  using namespace " KERNEL_NAME_MARK "_nests;\n  ");
+  int64_t first_block = 0;
+  for (int r = 0, call = 0; r < kernel->ranges.count; r++) {
+    const BlockRange *range = &kernel->ranges.items[r];
+    if (r + 1 < kernel->ranges.count)
+      put(&printer, "if (blockIdx.x < %" PRId64 ") ", first_block + range->blocks);
+    put(&printer, "{\n");
+    print_range(&printer, range, first_block, &g_array_index(numbers, guint, call));
+    put(&printer, "%s", r + 1 < kernel->ranges.count ? "  } else " : "  }\n}\n");
+    first_block += range->blocks;
+    call += range->calls.count;
+  }
+}

@@ -1,0 +1,97 @@
+#include "compiler/schedule/readiness.h"
+
+static void enrol_writer(Readiness *readiness, RegionId region, int stage) {
+  for (; region != NO_REGION; region = region_parent(readiness->schedule, region))
+    VECTOR_PUSH(readiness->arena, readiness->writers.items[region], stage);
+}
+
+static void enrol_reader(Readiness *readiness, int number) {
+  const Stage *stage = &readiness->schedule->stages.items[number];
+  VECTOR_PUSH(readiness->arena, readiness->wave, UNPLACED);
+  for (int i = 0; i < stage_access_count(stage); i++)
+    if (stage_reads(stage, i) != NO_REGION)
+      VECTOR_PUSH(readiness->arena, readiness->readers.items[stage_reads(stage, i)], number);
+}
+
+static void cover_regions(Readiness *readiness) {
+  while (readiness->writers.count < readiness->schedule->regions.count) {
+    VECTOR_PUSH(readiness->arena, readiness->writers, (StageList){0});
+    VECTOR_PUSH(readiness->arena, readiness->readers, (StageList){0});
+  }
+}
+
+Readiness readiness_create(Schedule *schedule, Arena *arena) {
+  Readiness readiness = {.schedule = schedule, .arena = arena};
+  cover_regions(&readiness);
+  for (int number = 0; number < schedule->stages.count; number++) {
+    const Stage *stage = &schedule->stages.items[number];
+    enrol_reader(&readiness, number);
+    for (int i = 0; i < stage->stores.count; i++)
+      enrol_writer(&readiness, stage->stores.items[i].access.region, number);
+  }
+  return readiness;
+}
+
+void readiness_add_combination(Readiness *readiness, int split, Stage combine) {
+  Schedule *schedule = readiness->schedule;
+  RegionId first_new = readiness->writers.count;
+  int number = VECTOR_PUSH(schedule->arena, schedule->stages, combine);
+  cover_regions(readiness);
+  for (RegionId region = first_new; region < schedule->regions.count; region++)
+    enrol_writer(readiness, region, split);
+  enrol_reader(readiness, number);
+  // The split stage stays on the lists: it comes before the combination anyway.
+  for (int i = 0; i < combine.stores.count; i++)
+    enrol_writer(readiness, combine.stores.items[i].access.region, number);
+}
+
+bool is_filler(const Stage *stage) {
+  return !stage_main_load(stage) && stage->stores.items[0].mode == STORE_ASSIGN;
+}
+
+static bool is_before(const Readiness *readiness, int stage, int wave) {
+  return readiness->wave.items[stage] != UNPLACED && readiness->wave.items[stage] < wave;
+}
+
+static bool is_variable(const Readiness *readiness, RegionId region) {
+  return region_buffer(readiness->schedule, region)->variable != NO_VARIABLE;
+}
+
+// Every read of a variable is of its old value, so it waits for no writer, and the writer waits for it.
+static const StageList *awaited_by(const Readiness *readiness, const Stage *stage, int access) {
+  RegionId region = stage_access(stage, access)->region;
+  if (region == NO_REGION)
+    return NULL;
+  if (is_variable(readiness, region))
+    return access >= stage->exprs.count ? &readiness->readers.items[region] : NULL;
+  return stage_reads(stage, access) != NO_REGION ? &readiness->writers.items[region] : NULL;
+}
+
+bool is_ready(const Readiness *readiness, int number, int wave, const bool *members) {
+  const Stage *stages = readiness->schedule->stages.items, *stage = &stages[number];
+  for (int i = 0; i < stage_access_count(stage); i++) {
+    const StageList *awaited = awaited_by(readiness, stage, i);
+    for (int n = 0; awaited && n < awaited->count; n++) {
+      int other = awaited->items[n];
+      bool in_hand = i < stage->exprs.count && members && members[other];
+      bool fills = readiness->wave.items[other] == UNPLACED && is_filler(&stages[other]);
+      if (other != number && !is_before(readiness, other, wave) && !in_hand && !fills)
+        return false;
+    }
+  }
+  return true;
+}
+
+int waiting_filler(const Readiness *readiness, int number, const bool *members) {
+  const Stage *stages = readiness->schedule->stages.items, *stage = &stages[number];
+  for (int i = 0; i < stage_access_count(stage); i++) {
+    const StageList *awaited = awaited_by(readiness, stage, i);
+    for (int n = 0; awaited && n < awaited->count; n++) {
+      int other = awaited->items[n];
+      if (readiness->wave.items[other] == UNPLACED && is_filler(&stages[other]) &&
+          !(members && members[other]))
+        return other;
+    }
+  }
+  return -1;
+}
