@@ -3,18 +3,11 @@
 #include "runtime/device/cpu/cpu_device.h"
 #include "runtime/device/cuda/cuda_device.h"
 #include "runtime/device/executable.h"
+#include "runtime/device/tensor.h"
 
 #include <string.h>
 
 enum { MAX_THREADS = 1024 };
-
-typedef struct {
-  Device *device;
-  Shape shape;
-  DeviceMemory memory;
-  uint64_t written_at; // by the engine's clock
-  int users;           // executables
-} Tensor;
 
 struct Engine {
   Device *device;
@@ -122,6 +115,37 @@ const char *engine_describe(const Engine *engine) {
   return engine->device->description;
 }
 
+char *engine_identity(const Engine *engine) {
+  g_autofree char *device = engine->device->methods->identify(engine->device);
+  const CompileOptions *options = &engine->compile_options;
+  return g_strdup_printf("%s\n%s, switches %d", device, PRECISION_NAMES[options->target.precision],
+                         options->switched_off);
+}
+
+const CompileOptions *engine_compilation(const Engine *engine) {
+  return &engine->compile_options;
+}
+
+bool engine_is_host(const Engine *engine) {
+  return !engine->device->courier;
+}
+
+bool engine_wait(Engine *engine, GError **error) {
+  return engine->device->methods->wait(engine->device, error);
+}
+
+int64_t engine_free_bytes(const Engine *engine) {
+  return engine->device->methods->free_bytes(engine->device);
+}
+
+int64_t engine_needed_bytes(const Engine *engine, const Program *program) {
+  int64_t floats = program->arena_floats;
+  for (int i = 0; i < program->variables.count; i++)
+    if (!g_tree_lookup(engine->tensors, program->variables.items[i].name))
+      floats += shape_count(program->variables.items[i].shape);
+  return floats * (int64_t)sizeof(float);
+}
+
 // Tensors
 
 static bool check_shape(const Tensor *tensor, const char *name, Shape shape, GError **error) {
@@ -148,11 +172,26 @@ static Tensor *find_or_make_tensor(Engine *engine, const char *name, Shape shape
   return tensor;
 }
 
+Tensor *engine_hold(Engine *engine, const char *name, Shape shape, GError **error) {
+  Tensor *tensor = find_or_make_tensor(engine, name, shape, error);
+  if (tensor)
+    tensor->users++;
+  return tensor;
+}
+
+void tensor_let_go(Tensor *tensor) {
+  tensor->users--;
+}
+
+void engine_note_write(Engine *engine, Tensor *tensor) {
+  tensor->written_at = ++engine->clock;
+}
+
 bool engine_write(Engine *engine, const char *name, Shape shape, const float *values, GError **error) {
   Tensor *tensor = find_or_make_tensor(engine, name, shape, error);
   if (!tensor)
     return false;
-  tensor->written_at = ++engine->clock;
+  engine_note_write(engine, tensor);
   return engine->device->methods->write(engine->device, tensor->memory, values, error);
 }
 
@@ -223,13 +262,20 @@ static bool bind_variable(Executable *executable, const ProgramVariable *variabl
   Engine *engine = executable->engine;
   if (variable->role == ROLE_PARAMETER && variable->read && !g_tree_lookup(engine->tensors, variable->name))
     return fail_with(error, "the parameter %s has no value", variable->name);
-  Tensor *tensor = find_or_make_tensor(engine, variable->name, variable->shape, error);
+  Tensor *tensor = engine_hold(engine, variable->name, variable->shape, error);
   if (!tensor)
     return false;
-  tensor->users++;
   g_ptr_array_add(executable->tensors, tensor);
   *address = tensor->memory.address;
   return true;
+}
+
+// Before anything is allocated, so that the message tells the whole need.
+static bool check_memory(Engine *engine, const Program *program, GError **error) {
+  int64_t needed = engine_needed_bytes(engine, program), free_bytes = engine_free_bytes(engine);
+  // A GPU that has faulted has no free memory either, and the fault is the better message.
+  return needed <= free_bytes ||
+         (engine_wait(engine, error) && fail_for_memory(error, engine->device->place, needed, free_bytes));
 }
 
 static bool load_program(Executable *executable, GError **error) {
@@ -247,15 +293,14 @@ static bool load_program(Executable *executable, GError **error) {
   return executable->loaded != NULL;
 }
 
-static void stop_using(void *tensor) {
-  ((Tensor *)tensor)->users--;
-}
-
 Executable *executable_from_program(Engine *engine, Program *program, GError **error) {
   g_autoptr(Executable) executable = g_new(Executable, 1);
-  *executable = (Executable){
-      .engine = engine, .program = program, .tensors = g_ptr_array_new_with_free_func(stop_using)};
-  return load_program(executable, error) ? g_steal_pointer(&executable) : NULL;
+  *executable = (Executable){.engine = engine,
+                             .program = program,
+                             .tensors = g_ptr_array_new_with_free_func((GDestroyNotify)tensor_let_go)};
+  return check_memory(engine, program, error) && load_program(executable, error)
+             ? g_steal_pointer(&executable)
+             : NULL;
 }
 
 Executable *executable_create(Engine *engine, const Graph *graph, GError **error) {

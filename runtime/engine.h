@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/compile.h"
-#include "compiler/ir/error.h"
+#include "runtime/error.h"
 
 typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceKind;
 
@@ -33,8 +33,21 @@ Engine *engine_create(const EngineOptions *options, GError **error);
 void engine_destroy(Engine *engine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_destroy)
 
-// For people: "CPU, 2 threads, AVX2".
+// For people: "CPU, 2 threads, AVX2". It names any slower path that is taken, so it is good only until the
+// next executable is made.
 const char *engine_describe(const Engine *engine);
+// The hardware, its software and the compiler's options, for the caller to free.
+char *engine_identity(const Engine *engine);
+const CompileOptions *engine_compilation(const Engine *engine);
+// Whether the device's memory is the host's.
+bool engine_is_host(const Engine *engine);
+
+// For the work under way.
+bool engine_wait(Engine *engine, GError **error);
+
+int64_t engine_free_bytes(const Engine *engine);
+// For the program's arena, and for those of its variables that the engine does not hold yet.
+int64_t engine_needed_bytes(const Engine *engine, const Program *program);
 
 // Makes the tensor if it is new. One that exists keeps its shape: another is an error.
 bool engine_write(Engine *engine, const char *name, Shape shape, const float *values, GError **error);
@@ -54,6 +67,7 @@ bool engine_initialize(Engine *engine, const Graph *graph, GError **error);
 typedef struct Executable Executable;
 
 // A parameter that the graph reads must exist; any other variable that does not is made, as zeros.
+// If they and the arena do not fit, the error is ENGINE_ERROR_MEMORY.
 Executable *executable_create(Engine *engine, const Graph *graph, GError **error);
 void executable_destroy(Executable *executable);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Executable, executable_destroy)

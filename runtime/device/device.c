@@ -18,9 +18,10 @@ Word argument_value(const Argument *argument, const Bindings *bindings, int64_t 
   g_assert_not_reached();
 }
 
-bool fail_for_memory(GError **error, const char *where, int64_t floats, uint64_t free_bytes) {
-  g_autofree char *needed = g_format_size_full(floats * sizeof(float), G_FORMAT_SIZE_IEC_UNITS);
+bool fail_for_memory(GError **error, const char *place, int64_t bytes, int64_t free_bytes) {
+  g_autofree char *needed = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
   g_autofree char *left = g_format_size_full(free_bytes, G_FORMAT_SIZE_IEC_UNITS);
-  return fail_with(error, "not enough memory on %s: %s more are needed and %s are free; try a smaller batch",
-                   where, needed, left);
+  g_set_error(error, ENGINE_ERROR, ENGINE_ERROR_MEMORY,
+              "not enough memory on %s: %s more are needed and %s are free", place, needed, left);
+  return false;
 }

@@ -1,23 +1,22 @@
-// The host's copy of the inputs that training and prediction share: start frames and lead times.
+// The way from the host's frames to the inputs that training and prediction share.
 #pragma once
 
+#include "runtime/channel.h"
 #include "runtime/data/pairs.h"
-#include "runtime/engine.h"
 
-typedef struct {
-  Shape shape; // of the starts and of the ends
-  float *starts, *lead_times;
-  float *ends; // the targets of training, or the predictions
-} Batch;
+typedef enum { BATCH_OF_STARTS, BATCH_WITH_TARGETS } BatchKind;
 
-Batch batch_allocate(DataFacts facts, int64_t size);
-void batch_clear(Batch *batch);
+// Of INPUT_START, INPUT_LEAD_TIME and perhaps INPUT_TARGET. The data set must outlive it.
+typedef struct Batch Batch;
 
-// Copies the pair's start frame and its lead time into a slot.
-void batch_set(Batch *batch, int64_t slot, const Dataset *dataset, Pair pair);
+Batch *batch_create(Engine *engine, const Dataset *dataset, int64_t size, BatchKind kind, GError **error);
+void batch_destroy(Batch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_destroy)
 
-// Writes INPUT_START and INPUT_LEAD_TIME.
-bool batch_send(const Batch *batch, Engine *engine, GError **error);
+// Makes the inputs of the next run those of the pairs, of which there is one for each sample.
+bool batch_send(Batch *batch, const Pair *pairs, GError **error);
+
+float lead_time(const Dataset *dataset, Pair pair);
 
 // Drops the inputs, outputs and optimiser state that the last executable left, whose shapes the next may not
 // share, and starts the clock again.

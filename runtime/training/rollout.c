@@ -21,26 +21,27 @@ Graph *rollout_graph(Module *module, DataFacts facts, const Rollout *rollout, GE
 }
 
 typedef struct {
-  Engine *engine;
   Executable *executable;
   const Rollout *rollout;
   Dataset *result;
-  Batch batch;
+  Batch *batch;
+  int64_t batch_size;
+  Channel *predictions;
   int64_t frames_done;
 } Predictor;
 
 // The frames after `start` up to `start + length`, of all trajectories: predictions that need no other.
 typedef struct {
   int64_t start, length;
+  int64_t count, sent, kept; // of predictions
 } Window;
 
-static Pair window_pair(Window window, int64_t number) {
-  return (Pair){number / window.length, window.start, window.start + 1 + number % window.length};
+static Pair window_pair(const Window *window, int64_t number) {
+  return (Pair){number / window->length, window->start, window->start + 1 + number % window->length};
 }
 
-static bool keep_prediction(Predictor *predictor, int64_t slot, Pair pair, GError **error) {
+static bool keep_prediction(Predictor *predictor, const float *values, Pair pair, GError **error) {
   int64_t size = frame_size(predictor->result->facts);
-  const float *values = predictor->batch.ends + slot * size;
   DataPart part = predictor->rollout->part;
   for (int64_t i = 0; i < size; i++)
     if (!isfinite(values[i]))
@@ -52,30 +53,38 @@ static bool keep_prediction(Predictor *predictor, int64_t slot, Pair pair, GErro
 }
 
 // A short batch is filled up with copies of its last sample.
-static bool predict_batch(Predictor *predictor, Window window, int64_t first, int64_t count, GError **error) {
-  Batch *batch = &predictor->batch;
-  for (int64_t slot = 0; slot < batch->shape.size[0]; slot++)
-    batch_set(batch, slot, predictor->result, window_pair(window, first + MIN(slot, count - 1)));
-  if (!batch_send(batch, predictor->engine, error) || !executable_run(predictor->executable, error) ||
-      !engine_read(predictor->engine, OUTPUT_PREDICTION, batch->ends, error))
+static bool start_batch(Predictor *predictor, Window *window, GError **error) {
+  g_autofree Pair *pairs = g_new(Pair, predictor->batch_size);
+  for (int64_t slot = 0; slot < predictor->batch_size; slot++)
+    pairs[slot] = window_pair(window, MIN(window->sent + slot, window->count - 1));
+  window->sent += predictor->batch_size;
+  return batch_send(predictor->batch, pairs, error) && executable_run(predictor->executable, error) &&
+         channel_request(predictor->predictions, error);
+}
+
+static bool keep_batch(Predictor *predictor, Window *window, GError **error) {
+  const Rollout *rollout = predictor->rollout;
+  const float *values = channel_receive(predictor->predictions, error);
+  if (!values)
     return false;
+  int64_t count = MIN(predictor->batch_size, window->count - window->kept);
+  int64_t size = frame_size(predictor->result->facts);
   for (int64_t slot = 0; slot < count; slot++)
-    if (!keep_prediction(predictor, slot, window_pair(window, first + slot), error))
+    if (!keep_prediction(predictor, values + slot * size, window_pair(window, window->kept++), error))
       return false;
+  predictor->frames_done += count;
+  if (rollout->on_progress)
+    rollout->on_progress(rollout->context, predictor->frames_done,
+                         rollout->part.trajectories * (rollout->part.frames - 1));
   return true;
 }
 
 static bool predict_window(Predictor *predictor, Window window, GError **error) {
-  const Rollout *rollout = predictor->rollout;
-  int64_t total = rollout->part.trajectories * window.length, size = predictor->batch.shape.size[0];
-  for (int64_t first = 0; first < total; first += size) {
-    int64_t count = MIN(size, total - first);
-    if (!predict_batch(predictor, window, first, count, error))
+  window.count = predictor->rollout->part.trajectories * window.length;
+  while (window.kept < window.count) {
+    bool can_start = window.sent < window.count && !channel_is_full(predictor->predictions);
+    if (!(can_start ? start_batch : keep_batch)(predictor, &window, error))
       return false;
-    predictor->frames_done += count;
-    if (rollout->on_progress)
-      rollout->on_progress(rollout->context, predictor->frames_done,
-                           rollout->part.trajectories * (rollout->part.frames - 1));
   }
   return true;
 }
@@ -83,7 +92,7 @@ static bool predict_window(Predictor *predictor, Window window, GError **error) 
 static bool predict_windows(Predictor *predictor, GError **error) {
   int64_t last = predictor->rollout->part.frames - 1, length = window_length(predictor->rollout);
   for (int64_t start = 0; start < last; start += length)
-    if (!predict_window(predictor, (Window){start, MIN(length, last - start)}, error))
+    if (!predict_window(predictor, (Window){.start = start, .length = MIN(length, last - start)}, error))
       return false;
   return true;
 }
@@ -111,13 +120,15 @@ Dataset *roll_out(Engine *engine, const Graph *graph, const Dataset *given, cons
   g_autoptr(Executable) executable = executable_create(engine, graph, error);
   if (!executable)
     return NULL;
-  int64_t size = graph_variable(graph, OUTPUT_PREDICTION)->shape.size[0];
-  Predictor predictor = {.engine = engine,
-                         .executable = executable,
+  Shape shape = graph_variable(graph, OUTPUT_PREDICTION)->shape;
+  g_autoptr(Batch) batch = batch_create(engine, result, shape.size[0], BATCH_OF_STARTS, error);
+  g_autoptr(Channel) predictions =
+      batch ? channel_create(engine, OUTPUT_PREDICTION, shape, TO_HOST, error) : NULL;
+  Predictor predictor = {.executable = executable,
                          .rollout = rollout,
                          .result = result,
-                         .batch = batch_allocate(given->facts, size)};
-  bool predicted = predict_windows(&predictor, error);
-  batch_clear(&predictor.batch);
-  return predicted ? g_steal_pointer(&result) : NULL;
+                         .batch = batch,
+                         .batch_size = shape.size[0],
+                         .predictions = predictions};
+  return predictions && predict_windows(&predictor, error) ? g_steal_pointer(&result) : NULL;
 }

@@ -3,21 +3,31 @@
 
 #include "runtime/training/plan.h"
 
+// Called with `done` = 0 and no loss when a stage is ready, then with the loss of each of its steps.
+typedef void (*TrainingObserver)(void *context, const PlannedStage *stage, int64_t done, double loss);
+
+typedef struct {
+  TrainingObserver observer; // may be NULL
+  void *context;
+} TrainingWatch;
+
 typedef struct Trainer Trainer;
 
 // Compiles a stage, with a fresh optimiser and initial values for the parameters that the engine lacks.
 // The engine must hold the data variables, and have no other executable.
-Trainer *trainer_create(Engine *engine, const PlannedStage *stage, int64_t seed, GError **error);
+Trainer *trainer_create(Engine *engine, const PlannedStage *stage, int64_t seed, TrainingWatch watch,
+                        GError **error);
 void trainer_destroy(Trainer *trainer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trainer, trainer_destroy)
 
-// Gathers the next batch and trains on it. A loss that is not finite is an error.
-bool trainer_step(Trainer *trainer, float *loss, GError **error);
+// Starts a step on the next batch. A GPU may be a few steps behind, and a loss reaches the observer only when
+// its step has ended. One that is not finite is an error, which names its step.
+bool trainer_step(Trainer *trainer, GError **error);
+// Until every step has ended, and its loss is told.
+bool trainer_wait(Trainer *trainer, GError **error);
 
 Executable *trainer_executable(const Trainer *trainer);
-
-// Called with `done` = 0 and no loss when a stage is ready, then after each of its steps.
-typedef void (*TrainingObserver)(void *context, const PlannedStage *stage, int64_t done, double loss);
+bool trainer_gathers_on_device(const Trainer *trainer);
 
 // Writes the data variables and trains every stage. The observer may be NULL.
 bool train(Engine *engine, const TrainingPlan *plan, int64_t seed, TrainingObserver observer, void *context,

@@ -5,12 +5,14 @@
 #include "tools/nsmc/report.h"
 #include "tools/nsmc/workload.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
 // The median is over rounds of many steps, since one step may be shorter than the clock can tell.
 enum { ROUNDS = 15, PROFILE_ROWS = 30, MEBIBYTE = 1 << 20 };
+static const double CLOCK_TICK = 1e-6;
 
 typedef struct {
   double seconds;
@@ -31,17 +33,24 @@ static int compare_doubles(const void *a, const void *b) {
   return (first > second) - (first < second);
 }
 
+static bool time_round(Workload *workload, int64_t steps, double *mean, GError **error) {
+  double start = seconds_now();
+  bool ran = workload_run(workload, steps, error);
+  *mean = fmax(seconds_now() - start, CLOCK_TICK) / (double)steps;
+  return ran;
+}
+
+// A GPU is behind the host, so the clock cannot end a round: its length comes from the pace of the one
+// before.
 static bool time_steps(Workload *workload, double seconds, Timing *timing, GError **error) {
-  double means[ROUNDS];
+  double means[ROUNDS], pace;
+  if (!time_round(workload, 1, &pace, error))
+    return false;
   for (int round = 0; round < ROUNDS; round++) {
-    double start = seconds_now(), elapsed = 0;
-    int steps = 0;
-    for (; elapsed < seconds / ROUNDS; steps++) {
-      if (!workload_step(workload, error))
-        return false;
-      elapsed = seconds_now() - start;
-    }
-    means[round] = elapsed / steps;
+    int64_t steps = (int64_t)(seconds / ROUNDS / pace) + 1;
+    if (!time_round(workload, steps, &pace, error))
+      return false;
+    means[round] = pace;
     timing->steps += steps;
   }
   qsort(means, ROUNDS, sizeof *means, compare_doubles);
@@ -69,7 +78,7 @@ static bool read_resident_peak(double *mib, GError **error) {
 }
 
 static bool measure(Workload *workload, const BenchOptions *options, Timing *timing, GError **error) {
-  if (!workload_step(workload, error))
+  if (!workload_run(workload, 1, error))
     return false;
   *timing = (Timing){.first_step_s = seconds_now() - options->process_start};
   if (!time_steps(workload, options->seconds, timing, error))
@@ -93,10 +102,17 @@ static json_t *describe_inputs(const Graph *graph) {
   return inputs;
 }
 
+// NULL unless there are batches.
+static const char *describe_feeding(const Workload *workload) {
+  if (!workload->trainer)
+    return NULL;
+  return trainer_gathers_on_device(workload->trainer) ? "device" : "host";
+}
+
 static json_t *describe(const Workload *workload, Timing timing) {
   ProgramCost cost = program_cost(executable_program(workload->executable));
   // clang-format off
-  return json_pack("{s:s, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:o}",
+  return json_pack("{s:s, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:s*, s:o}",
                    "device", engine_describe(workload->engine),
                    "ms_per_step", timing.ms_per_step,
                    "gflop_per_s", (double)cost.flops / timing.ms_per_step / 1e6,
@@ -105,6 +121,7 @@ static json_t *describe(const Workload *workload, Timing timing) {
                    "steps", (json_int_t)timing.steps,
                    "parameters", (json_int_t)count_parameters(workload->graph),
                    "kernels", (json_int_t)cost.launches,
+                   "gathered_on", describe_feeding(workload),
                    "inputs", describe_inputs(workload->graph));
   // clang-format on
 }

@@ -9,7 +9,8 @@ static bool prepare_training(Workload *workload, Experiment *experiment, GError 
   if (!plan || !experiment_load(experiment, error) ||
       !write_data_variables(workload->engine, plan->dataset, plan->split.training, plan->duration, error))
     return false;
-  workload->trainer = trainer_create(workload->engine, &plan->stages[0], experiment->settings->seed, error);
+  workload->trainer = trainer_create(workload->engine, &plan->stages[0], experiment->settings->seed,
+                                     (TrainingWatch){0}, error);
   if (!workload->trainer)
     return false;
   workload->graph = plan->stages[0].step;
@@ -27,24 +28,25 @@ static bool describe_data(Engine *engine, Experiment *experiment, GError **error
 }
 
 // Standard-normal values, unless --tensors has the input.
-static void add_input(TensorSet *inputs, const Variable *variable, const TensorSet *given, GRand *random) {
+static bool write_input(Engine *engine, const Variable *variable, const TensorSet *given, GRand *random,
+                        GError **error) {
   const HostTensor *source = given ? tensors_find(given, variable->name) : NULL;
-  float *values = tensors_add(inputs, variable->name, variable->shape);
-  for (int64_t i = 0, count = shape_count(variable->shape); i < count; i++)
+  int64_t count = shape_count(variable->shape);
+  g_autofree float *values = g_new(float, count);
+  for (int64_t i = 0; i < count; i++)
     values[i] = source ? source->values[i] : (float)draw_normal(random);
+  return engine_write(engine, variable->name, variable->shape, values, error);
 }
 
-static void allocate_tensors(Workload *workload, const Experiment *experiment) {
-  workload->inputs = tensors_create();
-  workload->outputs = tensors_create();
+static bool write_inputs(const Workload *workload, const Experiment *experiment, GError **error) {
   g_autoptr(GRand) random = g_rand_new_with_seed(experiment->settings->seed);
   for (int i = 0; i < workload->graph->variables.count; i++) {
     const Variable *variable = &workload->graph->variables.items[i];
-    if (variable->role == ROLE_INPUT)
-      add_input(workload->inputs, variable, experiment->tensors, random);
-    else if (variable->role == ROLE_OUTPUT)
-      tensors_add(workload->outputs, variable->name, variable->shape);
+    if (variable->role == ROLE_INPUT &&
+        !write_input(workload->engine, variable, experiment->tensors, random, error))
+      return false;
   }
+  return true;
 }
 
 static bool prepare_inference(Workload *workload, Experiment *experiment, int64_t batch, GError **error) {
@@ -53,10 +55,9 @@ static bool prepare_inference(Workload *workload, Experiment *experiment, int64_
   if (!workload->graph || !describe_data(workload->engine, experiment, error) ||
       !engine_initialize(workload->engine, workload->graph, error))
     return false;
-  allocate_tensors(workload, experiment);
   workload->own_executable = executable_create(workload->engine, workload->graph, error);
   workload->executable = workload->own_executable;
-  return workload->executable;
+  return workload->executable && write_inputs(workload, experiment, error);
 }
 
 Workload *workload_create(Experiment *experiment, Engine *engine, int64_t batch, GError **error) {
@@ -73,21 +74,13 @@ void workload_destroy(Workload *workload) {
   g_clear_pointer(&workload->plan, training_plan_destroy);
   g_clear_pointer(&workload->own_executable, executable_destroy);
   g_clear_pointer(&workload->own_graph, graph_destroy);
-  g_clear_pointer(&workload->inputs, tensors_destroy);
-  g_clear_pointer(&workload->outputs, tensors_destroy);
   g_free(workload);
 }
 
-bool workload_step(Workload *workload, GError **error) {
-  if (workload->trainer)
-    return trainer_step(workload->trainer, &(float){0}, error);
-  if (!tensors_send(workload->inputs, INPUT_PREFIX, workload->engine, error) ||
-      !executable_run(workload->executable, error))
-    return false;
-  for (int i = 0; i < workload->outputs->tensors.count; i++) {
-    const HostTensor *output = &workload->outputs->tensors.items[i];
-    if (!engine_read(workload->engine, output->name, output->values, error))
+bool workload_run(Workload *workload, int64_t steps, GError **error) {
+  Trainer *trainer = workload->trainer;
+  for (int64_t step = 0; step < steps; step++)
+    if (!(trainer ? trainer_step(trainer, error) : executable_run(workload->executable, error)))
       return false;
-  }
-  return true;
+  return trainer ? trainer_wait(trainer, error) : engine_wait(workload->engine, error);
 }

@@ -1,5 +1,5 @@
-// What `bench` times: a training step, or else one run of the prediction or of the entry point. Either
-// includes sending the inputs and waiting for a result.
+// What `bench` times: a training step, from drawing its batch to reading its loss, or else one run of the
+// prediction or of the entry point, on inputs that are on the device already.
 #pragma once
 
 #include "runtime/training/trainer.h"
@@ -15,7 +15,6 @@ typedef struct {
   // and anything else through these.
   Graph *own_graph;
   Executable *own_executable;
-  TensorSet *inputs, *outputs;
 } Workload;
 
 // `batch` is that of a prediction.
@@ -23,4 +22,5 @@ Workload *workload_create(Experiment *experiment, Engine *engine, int64_t batch,
 void workload_destroy(Workload *workload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_destroy)
 
-bool workload_step(Workload *workload, GError **error);
+// Starts the steps one after another, and waits only at the end.
+bool workload_run(Workload *workload, int64_t steps, GError **error);

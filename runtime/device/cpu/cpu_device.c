@@ -17,11 +17,15 @@ typedef struct {
   int64_t free_bytes; // what this process may use, less what this device holds
 } CpuDevice;
 
+static int64_t cpu_free_bytes(const Device *device) {
+  return ((const CpuDevice *)device)->free_bytes;
+}
+
 static bool cpu_allocate(Device *device, int64_t floats, DeviceMemory *memory, GError **error) {
   CpuDevice *cpu = (CpuDevice *)device;
   // Linux grants more than it has, and kills the process that touches it; so the limit is checked here.
   if (floats > cpu->free_bytes / (int64_t)sizeof(float))
-    return fail_for_memory(error, "this machine", floats, cpu->free_bytes);
+    return fail_for_memory(error, device->place, floats * (int64_t)sizeof(float), cpu->free_bytes);
   size_t bytes = floats * sizeof(float);
   void *start = NULL;
   if (posix_memalign(&start, bytes >= HUGE_PAGE ? HUGE_PAGE : BUFFER_ALIGNMENT, bytes) != 0)
@@ -71,6 +75,15 @@ static bool cpu_run(Device *device, LoadedProgram *loaded, int first_phase, doub
   return true;
 }
 
+// A run has ended when it returns.
+static bool cpu_wait(G_GNUC_UNUSED Device *device, G_GNUC_UNUSED GError **error) {
+  return true;
+}
+
+static char *cpu_identify(G_GNUC_UNUSED const Device *device) {
+  return host_identity();
+}
+
 static void cpu_destroy(Device *device) {
   CpuDevice *cpu = (CpuDevice *)device;
   pool_destroy(cpu->pool);
@@ -79,13 +92,16 @@ static void cpu_destroy(Device *device) {
   g_free(cpu);
 }
 
-static const DeviceMethods CPU_METHODS = {.allocate = cpu_allocate,
+static const DeviceMethods CPU_METHODS = {.free_bytes = cpu_free_bytes,
+                                          .allocate = cpu_allocate,
                                           .release = cpu_release,
                                           .write = cpu_write,
                                           .read = cpu_read,
                                           .load = cpu_load,
                                           .unload = cpu_unload,
                                           .run = cpu_run,
+                                          .wait = cpu_wait,
+                                          .identify = cpu_identify,
                                           .destroy = cpu_destroy};
 
 Target cpu_target(const EngineOptions *options) {
@@ -110,7 +126,10 @@ Device *cpu_device_create(const EngineOptions *options, GError **error) {
   if (!pool)
     return NULL;
   CpuDevice *cpu = g_new(CpuDevice, 1);
-  *cpu = (CpuDevice){.base = {.methods = &CPU_METHODS, .target = target, .description = describe(target)},
+  *cpu = (CpuDevice){.base = {.methods = &CPU_METHODS,
+                              .target = target,
+                              .place = "this machine",
+                              .description = describe(target)},
                      .pool = pool,
                      .cache = kernel_cache_create(&C_TOOLCHAIN, NULL, options),
                      .free_bytes = host_memory_bytes()};

@@ -1,6 +1,7 @@
 #include "runtime/device/cuda/cuda_device.h"
 
-#include "runtime/device/cuda/gpu.h"
+#include "runtime/device/cuda/courier.h"
+#include "runtime/device/cuda/replay.h"
 
 const Target CUDA_TARGET = {
     .dialect = DIALECT_CUDA, .lanes = 32, .registers = 32, .workers = 132, .cache_bytes = 99 << 10};
@@ -9,50 +10,48 @@ typedef struct {
   Device base;
   Gpu *gpu;
   KernelCache *cache;
+  int generated_products; // that the library had no algorithm for
 } CudaDevice;
-
-typedef struct {
-  int phase;
-  CudaFunction *function;
-  unsigned blocks, shared_bytes;
-  void **parameters; // each points at a Word
-} CudaLaunch;
-
-typedef struct {
-  Arena *arena;
-  VECTOR(CudaLaunch) launches;
-} CudaProgram;
 
 static const Gpu *gpu_of(const Device *device) {
   return ((const CudaDevice *)device)->gpu;
 }
 
-// Before giving up something that queued work may use. A failure here has no remedy, and stays with the
-// context for the next call that can report it.
-static void settle(const Gpu *gpu) {
-  if (gpu_enter(gpu, NULL))
-    gpu_wait(gpu, NULL);
+static void describe(CudaDevice *cuda) {
+  const Gpu *gpu = cuda->gpu;
+  GString *text = g_string_new(NULL);
+  g_string_printf(text, "CUDA, %s, sm_%d, %s", gpu->facts.name, gpu->facts.architecture,
+                  PRECISION_NAMES[cuda->base.target.precision]);
+  if (!gpu->blas)
+    g_string_append_printf(text, " (all products run as generated kernels: %s)", gpu->blas_failure->message);
+  else if (cuda->generated_products > 0)
+    g_string_append_printf(
+        text, " (generated kernels stand in for cuBLASLt, which has no algorithm for %d of the products)",
+        cuda->generated_products);
+  g_free(cuda->base.description);
+  cuda->base.description = g_string_free(text, FALSE);
+}
+
+// ---- Memory
+
+static int64_t cuda_free_bytes(const Device *device) {
+  return gpu_free_bytes(gpu_of(device));
 }
 
 static void cuda_release(Device *device, DeviceMemory memory) {
   const Gpu *gpu = gpu_of(device);
-  settle(gpu);
+  gpu_settle(gpu);
   gpu->driver.cuMemFree_v2(memory.address.integer);
 }
 
 static bool cuda_allocate(Device *device, int64_t floats, DeviceMemory *memory, GError **error) {
   const Gpu *gpu = gpu_of(device);
   const CudaDriver *driver = &gpu->driver;
-  if (!gpu_enter(gpu, error))
-    return false;
   CudaAddress address = 0;
-  CudaStatus status = driver->cuMemAlloc_v2(&address, floats * sizeof(float));
-  size_t free_bytes = 0, total_bytes = 0;
-  if (status == CUDA_OUT_OF_MEMORY && driver->cuMemGetInfo_v2(&free_bytes, &total_bytes) == 0)
-    return fail_for_memory(error, "the GPU", floats, free_bytes);
-  if (!cuda_check(driver, status, "allocate memory", error))
+  if (!gpu_enter(gpu, error) || !gpu_allocate(gpu, floats * sizeof(float), &address, error))
     return false;
-  if (!cuda_check(driver, driver->cuMemsetD32Async(address, 0, floats, gpu->stream), "clear memory", error)) {
+  if (!cuda_check(driver, driver->cuMemsetD32Async(address, 0, floats, gpu->streams[0]), "clear memory",
+                  error)) {
     driver->cuMemFree_v2(address);
     return false;
   }
@@ -63,126 +62,74 @@ static bool cuda_allocate(Device *device, int64_t floats, DeviceMemory *memory, 
 // The driver has taken its copy of pageable memory when the call returns, so there is no need to wait.
 static bool cuda_write(Device *device, DeviceMemory memory, const float *values, GError **error) {
   const Gpu *gpu = gpu_of(device);
-  if (!gpu_enter(gpu, error))
-    return false;
-  CudaStatus status = gpu->driver.cuMemcpyHtoDAsync_v2(memory.address.integer, values,
-                                                       memory.floats * sizeof(float), gpu->stream);
-  return cuda_check(&gpu->driver, status, "copy to the GPU", error);
+  return gpu_enter(gpu, error) && gpu_upload(gpu, memory.address.integer, values,
+                                             memory.floats * sizeof(float), gpu->streams[0], error);
 }
 
 static bool cuda_read(Device *device, DeviceMemory memory, float *values, GError **error) {
   const Gpu *gpu = gpu_of(device);
-  if (!gpu_enter(gpu, error))
-    return false;
-  CudaStatus status = gpu->driver.cuMemcpyDtoHAsync_v2(values, memory.address.integer,
-                                                       memory.floats * sizeof(float), gpu->stream);
-  return cuda_check(&gpu->driver, status, "copy from the GPU", error) && gpu_wait(gpu, error);
+  return gpu_enter(gpu, error) &&
+         gpu_download(gpu, values, memory.address.integer, memory.floats * sizeof(float), error) &&
+         gpu_wait(gpu, error);
 }
 
-static void **resolve_parameters(Arena *arena, const Launch *launch, const Bindings *bindings) {
-  Word *words = ARENA_NEW(arena, Word, launch->argument_count);
-  void **parameters = ARENA_NEW(arena, void *, launch->argument_count);
-  for (int i = 0; i < launch->argument_count; i++) {
-    words[i] = argument_value(&launch->arguments[i], bindings, 0, CUDA_TARGET.workers, 0);
-    parameters[i] = &words[i];
-  }
-  return parameters;
-}
-
-// A kernel must opt in to more than 48 KiB, which counts its static shared memory too; so every kernel does.
-static bool grant_shared_memory(const Gpu *gpu, const Program *program, void *const *functions,
-                                GError **error) {
-  CudaStatus status = 0;
-  for (int i = 0; status == 0 && i < program->kernels.count; i++)
-    if (program->kernels.items[i].shared_bytes > 0)
-      status = gpu->driver.cuFuncSetAttribute(functions[i], CUDA_FUNCTION_MOST_SHARED_BYTES,
-                                              (int)program->kernels.items[i].shared_bytes);
-  return cuda_check(&gpu->driver, status, "give a kernel its shared memory", error);
-}
+// ---- Programs
 
 static LoadedProgram *cuda_load(Device *device, const Program *program, const Bindings *bindings,
                                 GError **error) {
   g_assert(program->target.dialect == DIALECT_CUDA);
+  CudaDevice *cuda = (CudaDevice *)device;
   g_autofree void **functions = g_new(void *, program->kernels.count);
-  if (!gpu_enter(gpu_of(device), error) ||
-      !kernel_cache_load(((CudaDevice *)device)->cache, program, functions, error) ||
-      !grant_shared_memory(gpu_of(device), program, functions, error))
+  if (!gpu_enter(cuda->gpu, error) || !kernel_cache_load(cuda->cache, program, functions, error))
     return NULL;
-  Arena *arena = arena_create();
-  CudaProgram *loaded = ARENA_NEW(arena, CudaProgram, 1);
-  loaded->arena = arena;
-  for (int number = 0; number < program->phases.count; number++) {
-    const Phase *phase = &program->phases.items[number];
-    g_assert(phase->kind == PHASE_CONCURRENT);
-    for (int i = 0; i < phase->launch_count; i++) {
-      const Launch *launch = &phase->launches[i];
-      VECTOR_PUSH(arena, loaded->launches,
-                  (CudaLaunch){.phase = number,
-                               .function = functions[launch->kernel],
-                               .blocks = (unsigned)launch->tasks,
-                               .shared_bytes = (unsigned)program->kernels.items[launch->kernel].shared_bytes,
-                               .parameters = resolve_parameters(arena, launch, bindings)});
-    }
+  Replay *replay = replay_create(cuda->gpu, program, functions, bindings, error);
+  if (replay && replay_generated_products(replay) > 0) {
+    cuda->generated_products += replay_generated_products(replay);
+    describe(cuda);
   }
-  return loaded;
+  return replay;
 }
 
-static void cuda_unload(G_GNUC_UNUSED Device *device, LoadedProgram *loaded) {
-  arena_destroy(((CudaProgram *)loaded)->arena);
-}
-
-static CudaStatus start_launch(const Gpu *gpu, const CudaLaunch *launch) {
-  return gpu->driver.cuLaunchKernel(launch->function, launch->blocks, 1, 1, CUDA_BLOCK_THREADS, 1, 1,
-                                    launch->shared_bytes, gpu->stream, launch->parameters, NULL);
-}
-
-static CudaStatus time_launch(const Gpu *gpu, const CudaLaunch *launch, double *seconds) {
-  const CudaDriver *driver = &gpu->driver;
-  float milliseconds = 0;
-  CudaStatus status = driver->cuEventRecord(gpu->start, gpu->stream);
-  if (status == 0)
-    status = start_launch(gpu, launch);
-  if (status == 0)
-    status = driver->cuEventRecord(gpu->end, gpu->stream);
-  if (status == 0)
-    status = driver->cuStreamSynchronize(gpu->stream);
-  if (status == 0)
-    status = driver->cuEventElapsedTime(&milliseconds, gpu->start, gpu->end);
-  *seconds += 1e-3 * milliseconds;
-  return status;
+static void cuda_unload(Device *device, LoadedProgram *loaded) {
+  gpu_settle(gpu_of(device));
+  replay_destroy(loaded);
 }
 
 static bool cuda_run(Device *device, LoadedProgram *loaded, int first_phase, double *seconds,
                      GError **error) {
-  const Gpu *gpu = gpu_of(device);
-  const CudaProgram *program = loaded;
-  if (!gpu_enter(gpu, error))
-    return false;
-  CudaStatus status = 0;
-  for (int i = 0; status == 0 && i < program->launches.count; i++) {
-    const CudaLaunch *launch = &program->launches.items[i];
-    if (launch->phase >= first_phase)
-      status = seconds ? time_launch(gpu, launch, &seconds[i]) : start_launch(gpu, launch);
-  }
-  return cuda_check(&gpu->driver, status, "run a kernel", error);
+  return gpu_enter(gpu_of(device), error) && (seconds ? replay_time(loaded, first_phase, seconds, error)
+                                                      : replay_run(loaded, first_phase, error));
+}
+
+static bool cuda_wait(Device *device, GError **error) {
+  return gpu_enter(gpu_of(device), error) && gpu_wait(gpu_of(device), error);
+}
+
+// ---- The device
+
+static char *cuda_identify(const Device *device) {
+  return gpu_identity(gpu_of(device));
 }
 
 static void cuda_destroy(Device *device) {
   CudaDevice *cuda = (CudaDevice *)device;
-  settle(cuda->gpu);
+  gpu_settle(cuda->gpu);
   kernel_cache_destroy(cuda->cache);
   gpu_destroy(cuda->gpu);
   g_free(device->description);
   g_free(cuda);
 }
 
-static const DeviceMethods CUDA_METHODS = {.allocate = cuda_allocate,
+static const DeviceMethods CUDA_METHODS = {.free_bytes = cuda_free_bytes,
+                                           .allocate = cuda_allocate,
                                            .release = cuda_release,
                                            .write = cuda_write,
                                            .read = cuda_read,
                                            .load = cuda_load,
                                            .unload = cuda_unload,
                                            .run = cuda_run,
+                                           .wait = cuda_wait,
+                                           .identify = cuda_identify,
                                            .destroy = cuda_destroy};
 
 static Target target_of(const GpuFacts *facts, Precision precision) {
@@ -207,16 +154,19 @@ Device *cuda_device_create(const EngineOptions *options, GError **error) {
   if (!gpu)
     return NULL;
   CudaDevice *cuda = g_new(CudaDevice, 1);
-  *cuda =
-      (CudaDevice){.base = {.methods = &CUDA_METHODS, .target = target_of(&gpu->facts, options->precision)},
-                   .gpu = gpu,
-                   .cache = kernel_cache_create(&CUDA_TOOLCHAIN, gpu, options)};
-  cuda->base.description = g_strdup_printf("CUDA, %s, sm_%d, %s", gpu->facts.name, gpu->facts.architecture,
-                                           PRECISION_NAMES[options->precision]);
+  *cuda = (CudaDevice){.base = {.methods = &CUDA_METHODS,
+                                .courier = &CUDA_COURIER,
+                                .courier_context = gpu,
+                                .target = target_of(&gpu->facts, options->precision),
+                                .place = GPU_PLACE},
+                       .gpu = gpu,
+                       .cache = kernel_cache_create(&CUDA_TOOLCHAIN, gpu, options)};
+  describe(cuda);
   return &cuda->base;
 }
 
 bool cuda_gpu_present(void) {
   CudaDriver driver;
-  return cuda_driver_open(&driver, NULL);
+  g_autoptr(GError) error = NULL;
+  return cuda_driver_open(&driver, &error) || !g_error_matches(error, ENGINE_ERROR, ENGINE_ERROR_ABSENT);
 }

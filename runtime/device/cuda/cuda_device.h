@@ -1,4 +1,4 @@
-// An NVIDIA GPU as a device. Copies and launches go in order on one stream.
+// An NVIDIA GPU as a device. Copies and runs take place in the order in which they were asked for.
 #pragma once
 
 #include "runtime/device/device.h"
@@ -11,5 +11,5 @@ Target cuda_target(const EngineOptions *options);
 
 Device *cuda_device_create(const EngineOptions *options, GError **error);
 
-// Whether there is a driver and it has a GPU, usable or not.
+// False if there is no driver, or it has no GPU. One that is too old or broken counts as present.
 bool cuda_gpu_present(void);

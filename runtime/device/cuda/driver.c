@@ -12,8 +12,15 @@ static const Library DRIVER_LIBRARY = {
 #undef SYMBOL
 
 bool cuda_driver_open(CudaDriver *driver, GError **error) {
-  return library_open(&DRIVER_LIBRARY, driver, error) &&
-         cuda_check(driver, driver->cuInit(0), "find a GPU", error);
+  if (!library_open(&DRIVER_LIBRARY, driver, error))
+    return false;
+  CudaStatus status = driver->cuInit(0);
+  if (status != CUDA_NO_DEVICE && status != CUDA_STUB_LIBRARY)
+    return cuda_check(driver, status, "start its driver", error);
+  g_set_error(error, ENGINE_ERROR, ENGINE_ERROR_ABSENT, "CUDA cannot find a GPU: %s",
+              status == CUDA_NO_DEVICE ? "none is installed, or CUDA_VISIBLE_DEVICES hides it"
+                                       : "the driver is only the toolkit's stub");
+  return false;
 }
 
 bool cuda_check(const CudaDriver *driver, CudaStatus status, const char *action, GError **error) {

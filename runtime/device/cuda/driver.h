@@ -1,7 +1,9 @@
 // The part of the CUDA driver's API that is used, declared here so that building needs no toolkit.
 #pragma once
 
-#include "compiler/ir/error.h"
+#include "runtime/error.h"
+
+#include <stdint.h>
 
 typedef struct CUctx_st CudaContext;
 typedef struct CUstream_st CudaStream;
@@ -84,7 +86,8 @@ typedef struct {
 #undef FIELD
 } CudaDriver;
 
-// Opens the library at NSM_CUDA_DRIVER, or else the system's. Fails unless there is a GPU.
+// Opens the library at NSM_CUDA_DRIVER, or else the system's. Fails unless there is a GPU; with
+// ENGINE_ERROR_ABSENT if nothing is wrong but that.
 bool cuda_driver_open(CudaDriver *driver, GError **error);
 
 // Unless the status is success, fails with "CUDA cannot `action`: the cause".

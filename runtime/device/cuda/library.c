@@ -13,8 +13,9 @@ static void *open_first(const Library *library, GError **error) {
     if (!first_cause)
       first_cause = g_strdup(dlerror());
   }
-  fail_with(error, "cannot load %s (%s); install it, or give its path in %s", library->title, first_cause,
-            library->variable);
+  g_set_error(error, ENGINE_ERROR, ENGINE_ERROR_ABSENT,
+              "cannot load %s (%s); install it, or give its path in %s", library->title, first_cause,
+              library->variable);
   return NULL;
 }
 

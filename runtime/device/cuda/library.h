@@ -1,7 +1,7 @@
 // NVIDIA's libraries are opened at run time, so that one binary serves machines with and without them.
 #pragma once
 
-#include "compiler/ir/error.h"
+#include "runtime/error.h"
 
 // A function, and the offset of its pointer in a table of them.
 typedef struct {
@@ -17,4 +17,5 @@ typedef struct {
 } Library;
 
 // Fills in the table. The library stays loaded until the process ends, since it may have started threads.
+// One that cannot be loaded is ENGINE_ERROR_ABSENT.
 bool library_open(const Library *library, void *table, GError **error);

@@ -1,0 +1,12 @@
+// The failures of a device that a caller may want to tell from the rest. Their messages are ready to show
+// too.
+#pragma once
+
+#include "compiler/ir/error.h"
+
+#define ENGINE_ERROR g_quark_from_static_string("nsm-engine")
+
+typedef enum {
+  ENGINE_ERROR_ABSENT, // a library or the GPU is not there at all
+  ENGINE_ERROR_MEMORY,
+} EngineErrorCode;
