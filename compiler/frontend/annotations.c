@@ -24,14 +24,13 @@ static _Noreturn void report_mismatch(const Annotation *annotation, const Syntax
           axes_text(self, &annotation->given), source_text(self, annotation->pattern), reason);
 }
 
-// The name in `name` or `...name`, or NULL.
-static const char *entry_name(const Syntax *entry) {
+const char *annotation_entry_name(const Syntax *entry) {
   const Syntax *node = entry->kind == SYNTAX_SPREAD ? syntax_child(entry, 0) : entry;
   return node->kind == SYNTAX_NAME ? node->text : NULL;
 }
 
 static bool is_wildcard(const Syntax *entry) {
-  return entry->kind == SYNTAX_ELLIPSIS || g_strcmp0(entry_name(entry), "_") == 0;
+  return entry->kind == SYNTAX_ELLIPSIS || g_strcmp0(annotation_entry_name(entry), "_") == 0;
 }
 
 static void fit_rank(Annotation *annotation) {
@@ -69,7 +68,7 @@ static Value actual_sizes(const Annotation *annotation, int entry) {
 
 static void bind_entry(Annotation *annotation, int index) {
   const Syntax *entry = syntax_child(annotation->pattern, index);
-  const char *name = entry_name(entry);
+  const char *name = annotation_entry_name(entry);
   if (!name || is_wildcard(entry))
     return;
   // The library's general names, such as `rows`, would say less than the ones that the user chose.
@@ -103,7 +102,7 @@ static void check_entry(const Annotation *annotation, int index) {
   Value actual = actual_sizes(annotation, index);
   if (values_equal(self, wanted, actual))
     return;
-  const char *name = entry_name(entry);
+  const char *name = annotation_entry_name(entry);
   const char *subject = name ? name : arena_printf(self->arena, "axis %d", first_axis(annotation, index));
   const char *shown = wanted.kind == actual.kind ? value_text(self, wanted) : describe_value(self, wanted);
   report_mismatch(annotation, entry,

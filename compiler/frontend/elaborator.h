@@ -169,7 +169,7 @@ void pop_frame(Elaborator *self);
 // Says where the operation that comes next is written, for its errors and for the origin of its nodes.
 void begin_operation(Elaborator *self, Location location);
 
-// ---- names.c
+// ---- names.c and unbound_names.c
 
 Scope *file_scope(Elaborator *self, const Unit *unit);
 Scope *nested_scope(Elaborator *self, Scope *parent, ScopeKind kind);
@@ -186,6 +186,13 @@ bool is_declared(Elaborator *self, const Unit *unit, const char *name);
 const Unit *look_up_module(const Scope *scope, const char *name);
 Value module_member(Elaborator *self, const Unit *unit, const char *name);
 Value declared_value(Elaborator *self, const Unit *unit, const Syntax *declaration);
+
+// These fail where look_up and module_member would, and evaluate nothing.
+void expect_known_name(Elaborator *self, const Scope *scope, const char *name);
+const Syntax *expect_declaration(Elaborator *self, const Unit *unit, const char *name);
+
+// A task that fails at the first name, in any file, that no run could bind.
+void reject_unbound_names(Elaborator *self, void *unused);
 
 // ---- constants.c
 
@@ -221,6 +228,9 @@ Value call_entry_point(Elaborator *self, const Syntax *declaration, Arguments ar
 
 // Sorts arguments into the formals of something that is written in C.
 BuiltinCall match_builtin(Elaborator *self, const Builtin *builtin, Arguments arguments);
+
+// The name in the entry `name` or `...name` of an annotation, or NULL.
+const char *annotation_entry_name(const Syntax *entry);
 
 // Checks the argument that `formal` has bound in `scope`, names its axes and binds the sizes that are new.
 void apply_annotation(Elaborator *self, Scope *scope, const Syntax *formal);

@@ -87,8 +87,8 @@ static void survey(Elaborator *self, void *unused G_GNUC_UNUSED) {
     request_data(self, module->data_declaration);
 }
 
-static bool run_survey(Module *module, GError **error) {
-  g_autoptr(Graph) scratch = elaborate(module, NULL, survey, NULL, error);
+static bool run_without_data(Module *module, Task *task, GError **error) {
+  g_autoptr(Graph) scratch = elaborate(module, NULL, task, NULL, error);
   return scratch != NULL;
 }
 
@@ -99,7 +99,9 @@ Module *module_open(const char *path, const char *const *defines, GError **error
   for (; defines && *defines; defines++)
     if (!add_define(module, *defines, error))
       return NULL;
-  return run_survey(module, error) ? g_steal_pointer(&module) : NULL;
+  if (!run_without_data(module, reject_unbound_names, error))
+    return NULL;
+  return run_without_data(module, survey, error) ? g_steal_pointer(&module) : NULL;
 }
 
 json_t *module_save(const Module *module) {
@@ -115,7 +117,7 @@ Module *module_restore(const json_t *saved, GError **error) {
     fail_with(error, "the saved constants of the model are damaged");
     return NULL;
   }
-  return run_survey(module, error) ? g_steal_pointer(&module) : NULL;
+  return run_without_data(module, survey, error) ? g_steal_pointer(&module) : NULL;
 }
 
 static bool append_json(GString *out, json_t *json, GError **error) {

@@ -150,6 +150,20 @@ bool is_declared(Elaborator *self, const Unit *unit, const char *name) {
   return unit_declaration(unit, name) || providing_unit(self, unit, name);
 }
 
+static const Builtin *find_builtin(const char *name) {
+  for (const Builtin *builtin = BUILTINS; builtin->name; builtin++)
+    if (g_str_equal(builtin->name, name))
+      return builtin;
+  return NULL;
+}
+
+void expect_known_name(Elaborator *self, const Scope *scope, const char *name) {
+  const Unit *file = scope->unit;
+  if (!visible_binding(scope, name) && !is_declared(self, file, name) && !find_builtin(name) &&
+      !imported_as(file, name))
+    report_unknown_name(self, file, scope, name);
+}
+
 Value look_up(Elaborator *self, const Scope *scope, const char *name) {
   const Unit *file = scope->unit;
   const Binding *binding = visible_binding(scope, name);
@@ -160,9 +174,9 @@ Value look_up(Elaborator *self, const Scope *scope, const char *name) {
   const Unit *provider = providing_unit(self, file, name);
   if (provider)
     return module_member(self, provider, name);
-  for (const Builtin *builtin = BUILTINS; builtin->name; builtin++)
-    if (g_str_equal(builtin->name, name))
-      return (Value){.kind = VALUE_BUILTIN, .builtin = builtin};
+  const Builtin *builtin = find_builtin(name);
+  if (builtin)
+    return (Value){.kind = VALUE_BUILTIN, .builtin = builtin};
   const Unit *module = imported_as(file, name);
   if (!module)
     report_unknown_name(self, file, scope, name);
@@ -174,11 +188,15 @@ const Unit *look_up_module(const Scope *scope, const char *name) {
   return module && !visible_binding(scope, name) ? module : NULL;
 }
 
-Value module_member(Elaborator *self, const Unit *unit, const char *name) {
+const Syntax *expect_declaration(Elaborator *self, const Unit *unit, const char *name) {
   const Syntax *declaration = unit_declaration(unit, name);
   if (declaration)
-    return declared_value(self, unit, declaration);
+    return declaration;
   Suggestion suggestion = {.wanted = name};
   offer_declarations(&suggestion, unit);
   fail(self, "%s declares no '%s'%s", unit->source->name, name, suggestion_text(self->arena, &suggestion));
+}
+
+Value module_member(Elaborator *self, const Unit *unit, const char *name) {
+  return declared_value(self, unit, expect_declaration(self, unit, name));
 }
