@@ -140,6 +140,7 @@ formal_list
 
 formal
   : NAME annotation default                 { $$ = NAMED(FORMAL, $1, $2, $3); }
+  | '*' ',' NAME annotation default         { $$ = NAMED(NAMED_FORMAL, $3, $4, $5); }
   ;
 
 annotation

@@ -6,6 +6,7 @@ typedef struct {
   const char *const *formals;
   int count;
   RestKind rest;
+  int named_only; // how many of the last formals cannot be given by position
 } Signature;
 
 const char *definition_name(const Syntax *definition) {
@@ -16,17 +17,23 @@ const Syntax *definition_formals(const Syntax *definition) {
   return syntax_child(definition, 0);
 }
 
+static int positional_count(const Signature *signature) {
+  return signature->count - signature->named_only;
+}
+
 static const char *signature_text(Elaborator *self, const Signature *signature) {
   const char *formals = "";
   for (int i = 0; i < signature->count; i++)
-    formals = arena_printf(self->arena, "%s%s%s", formals, i ? ", " : "", signature->formals[i]);
+    formals = arena_printf(self->arena, "%s%s%s%s", formals, i ? ", " : "",
+                           i == positional_count(signature) ? "*, " : "", signature->formals[i]);
   return arena_printf(self->arena, "%s(%s)", signature->callee, formals);
 }
 
 static _Noreturn void report_extra_argument(Elaborator *self, const Signature *signature,
                                             const CallArgument *argument) {
   if (!argument->name)
-    fail_at(self, argument->location, "too many arguments for %s", signature_text(self, signature));
+    fail_at(self, argument->location, "too many arguments for %s%s", signature_text(self, signature),
+            signature->named_only ? "; those after '*' are given by name" : "");
   Suggestion suggestion = {.wanted = argument->name};
   for (int i = 0; i < signature->count; i++)
     suggestion_offer(&suggestion, signature->formals[i]);
@@ -52,7 +59,8 @@ static const Value **match(Elaborator *self, const Signature *signature, Argumen
   const Value **matched = ARENA_NEW(self->arena, const Value *, signature->count);
   for (int i = 0; i < arguments.count; i++) {
     const CallArgument *argument = &arguments.items[i];
-    int formal = argument->name ? find_formal(signature, argument->name) : i;
+    int by_position = i < positional_count(signature) ? i : signature->count;
+    int formal = argument->name ? find_formal(signature, argument->name) : by_position;
     if (formal < signature->count && matched[formal])
       fail_at(self, argument->location, "'%s' is given twice", argument->name);
     if (formal < signature->count)
@@ -66,7 +74,7 @@ static const Value **match(Elaborator *self, const Signature *signature, Argumen
 }
 
 BuiltinCall match_builtin(Elaborator *self, const Builtin *builtin, Arguments arguments) {
-  Signature signature = {builtin->name, builtin->formals, 0, builtin->rest};
+  Signature signature = {builtin->name, builtin->formals, 0, builtin->rest, 0};
   while (signature.count < MAX_BUILTIN_FORMALS && builtin->formals[signature.count])
     signature.count++;
   BuiltinCall result = {.builtin = builtin};
@@ -83,13 +91,14 @@ BuiltinCall match_builtin(Elaborator *self, const Builtin *builtin, Arguments ar
 static void bind_given(Elaborator *self, Scope *scope, const char *callee, const Syntax *formals,
                        Arguments arguments) {
   const char **names = ARENA_NEW(self->arena, const char *, formals->children.count);
-  Signature signature = {callee, names, 0, REST_NONE};
+  Signature signature = {callee, names, 0, REST_NONE, 0};
   for (int i = 0; i < formals->children.count; i++) {
     const Syntax *formal = syntax_child(formals, i);
     spend(self, 1 + i / 4);
     if (find_formal(&signature, formal->text) < signature.count)
       fail_at(self, formal->location, "two arguments are called '%s'", formal->text);
     names[signature.count++] = formal->text;
+    signature.named_only += signature.named_only || formal->kind == SYNTAX_NAMED_FORMAL;
   }
   Arguments rest = {0};
   const Value **matched = match(self, &signature, arguments, &rest);

@@ -20,6 +20,7 @@
   X(METHOD, "method")               /* "name" formals body-or-value */                                       \
   X(LAMBDA, "lambda")               /* formals value */                                                      \
   X(FORMAL, "formal")               /* "name" annotation? default? */                                        \
+  X(NAMED_FORMAL, "named formal")   /* the same, after `*`: it and all that follow are given by name */      \
   X(BODY, "body")                   /* statements */                                                         \
   X(ASSIGN, "assign")               /* names value */                                                        \
   X(UPDATE, "update")               /* "name" value */                                                       \
