@@ -55,9 +55,12 @@ static Value json_to_value(Elaborator *self, const json_t *json) {
 
 static Value parse_word(char *word) {
   g_strstrip(word);
-  if (g_str_equal(word, "true") || g_str_equal(word, "false"))
-    return bool_value(*word == 't');
-  if (g_str_equal(word, "none"))
+  // Python's spellings too, since the string "False" would count as true.
+  if (g_str_equal(word, "true") || g_str_equal(word, "True"))
+    return bool_value(true);
+  if (g_str_equal(word, "false") || g_str_equal(word, "False"))
+    return bool_value(false);
+  if (g_str_equal(word, "none") || g_str_equal(word, "None"))
     return NONE;
   char *end;
   double number = g_ascii_strtod(word, &end);
@@ -81,6 +84,24 @@ static Value parse_override(Elaborator *self, const char *text, Value own) {
   return list_value(self, items.items, items.count);
 }
 
+static bool holds_string(Value value) {
+  for (int i = 0; value.kind == VALUE_LIST && i < value.list->count; i++)
+    if (holds_string(value.list->items[i]))
+      return true;
+  return value.kind == VALUE_STRING;
+}
+
+// A mistyped number or bool reads as a word, which would be true in a condition, or fail far from its cause.
+static Value override_constant(Elaborator *self, const Syntax *declaration, const char *text, Value own) {
+  Value value = parse_override(self, text, own);
+  bool numbers = is_numeric(own) || (own.kind == VALUE_LIST && own.list->count > 0 &&
+                                     is_numeric(own.list->items[0]) && !holds_string(own));
+  if (numbers && holds_string(value))
+    fail_at(self, declaration->location, "-D %s=%s: %s cannot replace %s", declaration->text, text,
+            describe_value(self, value), describe_value(self, own));
+  return value;
+}
+
 Value evaluate_constant(Elaborator *self, Scope *scope, const Syntax *declaration) {
   Module *module = self->module;
   if (scope->unit != module->units.main)
@@ -91,7 +112,7 @@ Value evaluate_constant(Elaborator *self, Scope *scope, const Syntax *declaratio
   Value value = evaluate(self, scope, syntax_child(declaration, 0));
   const char *override = json_string_value(json_object_get(module->defines, declaration->text));
   if (override)
-    value = parse_override(self, override, value);
+    value = override_constant(self, declaration, override, value);
   if (is_plain(value))
     json_object_set_new(module->constants, declaration->text, plain_to_json(value));
   return value;

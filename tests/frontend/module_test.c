@@ -144,6 +144,15 @@ static void overrides_reach_what_depends_on_them(void **state G_GNUC_UNUSED) {
   assert_rejected(text, DEFINES("rate"), "expected name=value");
 }
 
+static void a_word_cannot_replace_a_number_or_a_bool(void **state G_GNUC_UNUSED) {
+  const char *text = "const on = true\nconst rate = 1\nconst levels = [1]\nforward() = 2 if on else 3";
+  g_autoptr(Module) module = must_open(text, DEFINES("on=False"));
+  assert_close("the result", forward_value(module), 3);
+  assert_rejected(text, DEFINES("on=no"), "-D on=no: the string \"no\" cannot replace");
+  assert_rejected(text, DEFINES("rate=1e-3x"), "cannot replace the number 1");
+  assert_rejected(text, DEFINES("levels=1,2;4"), "cannot replace the list [1]");
+}
+
 static void a_saved_module_needs_no_files(void **state G_GNUC_UNUSED) {
   write_source("part.nsm", "import losses\nconst b = 10", -1);
   g_autoptr(Module) module =
@@ -288,6 +297,7 @@ int main(void) {
       IN_SCRATCH(a_file_may_be_named_after_its_import),
       IN_SCRATCH(clashes_and_cycles_are_errors),
       IN_SCRATCH(overrides_reach_what_depends_on_them),
+      IN_SCRATCH(a_word_cannot_replace_a_number_or_a_bool),
       IN_SCRATCH(a_saved_module_needs_no_files),
       IN_SCRATCH(initial_values_depend_on_the_path_alone),
       IN_SCRATCH(an_entry_takes_inputs_by_name),
