@@ -1,5 +1,6 @@
 #include "runtime/data/reader.h"
 
+#include "runtime/data/rounding.h"
 #include "runtime/data/stored_array.h"
 
 #include <inttypes.h>
@@ -199,6 +200,7 @@ static const double *scatter(const double *from, float *to, const int64_t *sizes
 static bool read_field(const StoredArray *field, const int64_t *strides, float *to, GError **error) {
   if (!stored_array_check_written(field, error))
     return false;
+  Rounding rounding = rounding_begin();
   for (int64_t row = 0; row < field->shape.size[0]; row += field->row_step) {
     Shape block = field->shape;
     block.size[0] = MIN(field->row_step, field->shape.size[0] - row);
@@ -206,8 +208,9 @@ static bool read_field(const StoredArray *field, const int64_t *strides, float *
     if (!values)
       return false;
     scatter(values, to + row * strides[0], block.size, strides, block.rank);
+    rounding_add(&rounding, values, shape_count(block));
   }
-  return true;
+  return rounding_check(rounding, field->name, error);
 }
 
 static bool read_contents(const Reader *reader, Dataset *dataset, GError **error) {
@@ -251,7 +254,10 @@ Dataset *dataset_read(const char *path, const Layout *layout, DataExtent extent,
 bool file_has_layout(const char *path, const Layout *layout) {
   G_GNUC_UNUSED g_auto(Hdf5Silence) silence = hdf5_silence();
   g_auto(Reader) reader = {0};
-  if (!reader_open(&reader, path, layout, NULL) || (layout->time && !hdf5_has(reader.file, layout->time)))
+  if (!reader_open(&reader, path, layout, NULL))
+    return false;
+  g_autoptr(Dataset) header = dataset_read(path, layout, DATA_HEADER, NULL);
+  if (!header)
     return false;
   g_autofree char *labels = stored_array_labels(first_field(&reader));
   AxisOrder labelled;

@@ -6,5 +6,5 @@
 
 Dataset *dataset_read(const char *path, const Layout *layout, DataExtent extent, GError **error);
 
-// Whether the file has the layout's fields and times, and neither rank nor labels speak against its axes.
+// Whether the file's header can be read with the layout, and no labels speak against its axes.
 bool file_has_layout(const char *path, const Layout *layout);

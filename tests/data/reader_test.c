@@ -223,6 +223,34 @@ static void reads_back_what_was_written(void **state) {
   assert_false(file_has_layout(fixture->path, &fixture->layout));
 }
 
+static void add_ramp(const Fixture *fixture, double first, double step) {
+  double values[12];
+  for (int i = 0; i < 12; i++)
+    values[i] = first + i * step;
+  add_doubles(fixture, "u", SHAPE(3, 4), values);
+}
+
+static void refuses_a_field_that_float32_would_flatten(void **state) {
+  Fixture *fixture = *state;
+  add_ramp(fixture, 1e9, 0.1);
+  assert_refused(fixture, "between 1000000000 and 1000000001.1, and float32 would lose");
+  add_ramp(fixture, 0, 1e-42);
+  assert_refused(fixture, "a smaller unit");
+  const double kept[][2] = {{1e5, 0.1}, {0, 1e-30}, {1.1, 1e-15}, {0, 0}};
+  for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
+    add_ramp(fixture, kept[i][0], kept[i][1]);
+    dataset_destroy(read_well(fixture->path, &fixture->layout));
+  }
+}
+
+static void a_file_lacks_a_layout_that_its_lengths_contradict(void **state) {
+  Fixture *fixture = *state;
+  add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(5, 3, 4));
+  assert_true(file_has_layout(fixture->path, &fixture->layout));
+  set_axes(fixture, "x,t,n");
+  assert_false(file_has_layout(fixture->path, &fixture->layout));
+}
+
 static void reads_the_sample_layouts_exactly(void **state) {
   Fixture *fixture = *state;
   g_autofree char *folder = reference_path("data/layouts");
@@ -254,6 +282,8 @@ int main(void) {
       WITH_FILE(refuses_unknown_filters),
       WITH_FILE(refuses_broken_files),
       WITH_FILE(reads_back_what_was_written),
+      WITH_FILE(refuses_a_field_that_float32_would_flatten),
+      WITH_FILE(a_file_lacks_a_layout_that_its_lengths_contradict),
       WITH_FILE(reads_the_sample_layouts_exactly),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
