@@ -23,7 +23,8 @@ struct Module {
   Request data;
   VECTOR(const Syntax *) stages;
   int model_count;
-  Arena *summary_arena; // that of the latest elaborator to finish a graph
+  GHashTable *parameter_shapes; // from a name to its Shape, in the stages and the prediction built so far
+  Arena *summary_arena;         // that of the latest elaborator to finish a graph
   const BlockSummary *summaries;
   int summary_count;
 };
@@ -110,6 +111,7 @@ struct Elaborator {
   NodeId counted_nodes;   // the nodes before this one are in the summaries
   int32_t random_streams;
   const TrainingStage *stage; // NULL outside `train`
+  bool predicting;            // whether this is the graph that runs from a model file
   Request sampler;            // of the stage, once it has sampled
 
   jmp_buf escape;
@@ -262,6 +264,8 @@ void summarize_parameter(Place *place, Shape shape);
 void declare_parameter(Elaborator *self, Scope *scope, const Syntax *node);
 void declare_state(Elaborator *self, Scope *scope, const Syntax *node);
 void update_state(Elaborator *self, Scope *scope, const Syntax *node);
+// Fails in the prediction, which would read zeros for it.
+void expect_training_value(Elaborator *self, const char *what);
 NodeId read_clock(Elaborator *self, const char *name);
 NodeId draw_random(Elaborator *self, Shape shape);
 

@@ -17,6 +17,7 @@ bool module_has_prediction(const Module *module) {
 static void build_prediction(Elaborator *self, void *data) {
   int64_t batch = *(const int64_t *)data;
   const Syntax *predict = entry_declaration(self->module, "predict");
+  self->predicting = true;
   begin_operation(self, predict->location);
   if (definition_formals(predict)->children.count < 2)
     fail(self, "predict must take the starting field and the lead time, as in predict(u0, t)");

@@ -8,6 +8,7 @@ static Module *module_create(void) {
   module->constants = json_object();
   module->defines = json_object();
   module->requests = json_array();
+  module->parameter_shapes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
   return module;
 }
 
@@ -18,6 +19,7 @@ void module_destroy(Module *module) {
   json_decref(module->constants);
   json_decref(module->defines);
   json_decref(module->requests);
+  g_hash_table_unref(module->parameter_shapes);
   arena_destroy(module->summary_arena);
   g_free(module);
 }

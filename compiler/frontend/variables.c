@@ -28,6 +28,14 @@ static const Variable *variable_at(Elaborator *self, NodeId node) {
   return NULL;
 }
 
+void expect_training_value(Elaborator *self, const char *what) {
+  if (self->predicting)
+    fail(self,
+         "predict cannot use %s: a model file keeps the parameters, but not the state or the clock of "
+         "training",
+         what);
+}
+
 // ---- The clock and random numbers
 
 NodeId read_clock(Elaborator *self, const char *name) {
@@ -106,6 +114,19 @@ static Place *parameter_place(Elaborator *self, const Scope *scope, const Syntax
   return place;
 }
 
+// The stages and the prediction hand their weights on, so a disagreement would surface only after training.
+static void agree_with_other_graphs(Elaborator *self, const char *name, const Axes *axes) {
+  if (!self->stage && !self->predicting)
+    return;
+  const Shape *known = g_hash_table_lookup(self->module->parameter_shapes, name);
+  if (!known)
+    g_hash_table_insert(self->module->parameter_shapes, g_strdup(name),
+                        g_memdup2(&axes->shape, sizeof axes->shape));
+  else if (!shape_equal(*known, axes->shape))
+    fail(self, "%s needs the shape %s here, but %s elsewhere; the stages and predict share their weights",
+         name, axes_text(self, axes), axes_text(self, &(Axes){.shape = *known}));
+}
+
 void declare_parameter(Elaborator *self, Scope *scope, const Syntax *node) {
   Place *place = parameter_place(self, scope, node);
   const char *path = join_path(self, place->summary.path, node->text);
@@ -121,6 +142,7 @@ void declare_parameter(Elaborator *self, Scope *scope, const Syntax *node) {
   begin_operation(self, node->location);
   Value value = read_variable(self, name, ROLE_PARAMETER, &axes);
   if (!earlier) {
+    agree_with_other_graphs(self, name, &axes);
     g_hash_table_insert(self->parameters, (char *)name, (Syntax *)node);
     summarize_parameter(place, axes.shape);
     NodeId initial = initial_value(self, scope, syntax_child(node, 1), name, &axes);
@@ -165,6 +187,7 @@ void declare_state(Elaborator *self, Scope *scope, const Syntax *node) {
   begin_operation(self, node->location);
   const char *name =
       join_path(self, "state", join_path(self, state_owner(self, scope, node, model.node), node->text));
+  expect_training_value(self, name);
   bind_name(self, scope, node->text, read_variable(self, name, ROLE_STATE, &model.axes))->state = name;
 }
 

@@ -55,10 +55,12 @@ Value builtin_random(Elaborator *self, const BuiltinCall *call) {
 }
 
 Value builtin_step(Elaborator *self, const BuiltinCall *call G_GNUC_UNUSED) {
+  expect_training_value(self, "step()");
   return tensor_value(self, tensor_of(self, read_clock(self, CLOCK_STEP), NULL));
 }
 
 Value builtin_total_steps(Elaborator *self, const BuiltinCall *call G_GNUC_UNUSED) {
+  expect_training_value(self, "total_steps()");
   return tensor_value(self, tensor_of(self, read_clock(self, CLOCK_STEPS), NULL));
 }
 
