@@ -104,6 +104,16 @@ static DataFacts gather_facts(const Reader *reader) {
 
 // ---- Times and coordinates
 
+// Another order of the axes can help only if one of them is as long as the ticks.
+static const char *advice_for_length(const Reader *reader, const StoredArray *ticks) {
+  Shape field = first_field(reader)->shape;
+  for (int axis = 0; axis < field.rank; axis++)
+    if (field.size[axis] == shape_count(ticks->shape) ||
+        field.size[axis] == ticks->shape.size[ticks->shape.rank - 1])
+      return AXES_ADVICE;
+  return "Give another data set in its place, or none to count 0, 1, 2...";
+}
+
 // A vector, which may be stored as a row or a column, or once for each trajectory.
 static bool check_ticks_shape(const Reader *reader, const StoredArray *ticks, Axis axis, GError **error) {
   int64_t length = axis_size(reader, axis);
@@ -113,9 +123,9 @@ static bool check_ticks_shape(const Reader *reader, const StoredArray *ticks, Ax
     if (shape_equal(ticks->shape, allowed[i]))
       return true;
   g_autofree char *these = describe_array(ticks), *field = describe_array(first_field(reader));
-  return fail_with(
-      error, "%s has %" PRId64 " entries, but %s read as \"%s\" has %" PRId64 " %s. " AXES_ADVICE, these,
-      shape_count(ticks->shape), field, reader->axes, length, axis == AXIS_TIME ? "frames" : "points");
+  return fail_with(error, "%s has %" PRId64 " entries, but %s read as \"%s\" has %" PRId64 " %s. %s", these,
+                   shape_count(ticks->shape), field, reader->axes, length,
+                   axis == AXIS_TIME ? "frames" : "points", advice_for_length(reader, ticks));
 }
 
 // Times increase; coordinates may also fall, as latitudes do.

@@ -115,7 +115,10 @@ static void takes_default_axes_only_if_lengths_agree(void **state) {
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(3, 4));
   dataset_destroy(read_well(fixture->path, &fixture->layout));
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(4, 3));
-  assert_refused(fixture, "`t` [3] has 3 entries, but `u` [4, 3] read as \"t,x\" has 4 frames");
+  assert_refused(fixture,
+                 "`t` [3] has 3 entries, but `u` [4, 3] read as \"t,x\" has 4 frames. Give the order");
+  add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(2, 4));
+  assert_refused(fixture, "has 2 frames. Give another data set");
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(2, 3, 4, 2));
   assert_refused(fixture, "`axes`");
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(3, 4));
