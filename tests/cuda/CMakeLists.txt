@@ -5,12 +5,13 @@ execute_process(COMMAND ${CMAKE_C_COMPILER} -x c++ -std=c++17 -fsyntax-only /dev
 
 set(library "")
 set(cache ${PROJECT_BINARY_DIR}/test-cache-emulated)
-add_library(nsm_test_gpu STATIC doubles/select.c)
-target_link_libraries(nsm_test_gpu PUBLIC PkgConfig::GLIB ${CMAKE_DL_LIBS})
+file(GLOB support_sources CONFIGURE_DEPENDS doubles/select.c doubles/support/*.c)
+add_library(nsm_test_gpu STATIC ${support_sources})
+target_link_libraries(nsm_test_gpu PUBLIC nsm_test_support)
 
 if(NSM_CUDA_HEADERS AND NOT cxx_failure AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS doubles/*.c)
-  list(FILTER sources EXCLUDE REGEX /select\\.c$)
+  list(REMOVE_ITEM sources ${support_sources})
   add_library(nsm_doubles SHARED ${sources} ${PROJECT_SOURCE_DIR}/compiler/ir/embedded.c)
   nsm_embed(nsm_doubles EMBEDDED_SHIM tests/cuda/doubles/shim/*)
   set_target_properties(nsm_doubles PROPERTIES C_VISIBILITY_PRESET hidden)

@@ -1,5 +1,5 @@
-// Choosing an algorithm and running it. The one algorithm on offer takes all that it may: the whole
-// workspace, and exactly the alignment that the preference promised.
+// Choosing an algorithm and running it. The one algorithm on offer uses a workspace if it may, and needs
+// exactly the alignment that the preference promised.
 #include "tests/cuda/doubles/cublaslt/product.h"
 #include "tests/cuda/doubles/driver/memory.h"
 #include "tests/cuda/doubles/driver/streams.h"
@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { WORKSPACE_ALIGNMENT = 256, BEST_BIAS_ALIGNMENT = 16 };
+enum { WORKSPACE_BYTES = 64 << 10, WORKSPACE_ALIGNMENT = 256, BEST_BIAS_ALIGNMENT = 16 };
 static const CUresult INVALID = CUDA_ERROR_INVALID_VALUE, UNSUPPORTED = CUDA_ERROR_NOT_SUPPORTED;
 static const char *const OPERAND_NAMES[OPERAND_COUNT] = {"A", "B", "C", "D"};
 
@@ -148,6 +148,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t lightHandle,
   Algorithm algorithm = {*(const Preference *)preference,
                          1U << __builtin_ctzll((uintptr_t)problem.operation.bias | BEST_BIAS_ALIGNMENT),
                          hash_problem(&problem)};
+  algorithm.preference.workspace_bytes = MIN(algorithm.preference.workspace_bytes, WORKSPACE_BYTES);
   heuristicResultsArray[0] = (cublasLtMatmulHeuristicResult_t){
       .workspaceSize = algorithm.preference.workspace_bytes, .state = CUBLAS_STATUS_SUCCESS};
   memcpy(&heuristicResultsArray[0].algo, &algorithm, sizeof algorithm);
@@ -163,11 +164,10 @@ typedef struct {
   Guarded workspace;
 } Matmul;
 
-// Spoiling the start of the workspace is enough to show that something else lives there.
 static void run_matmul(const Work *work) {
   const Matmul *matmul = (const Matmul *)work;
   if (matmul->workspace.start)
-    memset(matmul->workspace.start, POISON, MIN(matmul->workspace.bytes, 64 << 10));
+    memset(matmul->workspace.start, POISON, MIN(matmul->workspace.bytes, WORKSPACE_BYTES));
   product_compute(&matmul->product);
   counts.library_products++;
 }

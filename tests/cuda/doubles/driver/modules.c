@@ -99,7 +99,7 @@ static CUfunction find_function(CUmodule module, const char *name) {
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
   g_auto(Call) call = call_begin(__func__);
-  if (!demand_sound_context(&call) || !demand_no_capture(&call) || !demand_object(&call, hmod, &MODULE))
+  if (!demand_sound_context(&call) || !demand_object(&call, hmod, &MODULE))
     return call.status;
   *hfunc = find_function(hmod, name);
   return *hfunc ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
