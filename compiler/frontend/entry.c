@@ -12,6 +12,10 @@ bool module_has_prediction(const Module *module) {
   return entry_declaration(module, "predict") != NULL;
 }
 
+bool module_has_entry(const Module *module) {
+  return entry_declaration(module, "forward") != NULL || module_has_prediction(module);
+}
+
 // ---- predict, as the runtime calls it
 
 static void build_prediction(Elaborator *self, void *data) {

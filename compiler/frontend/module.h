@@ -63,6 +63,7 @@ typedef struct {
 
 int module_stage_count(const Module *module);
 bool module_has_prediction(const Module *module);
+bool module_has_entry(const Module *module); // `forward` or `predict`
 
 // Each function below returns a new graph for the caller to destroy, or NULL and a diagnostic.
 // `facts` is NULL if and only if the file declares no data.

@@ -73,3 +73,23 @@ char *cache_folder_write(const char *folder, GBytes *binary, GError **error) {
   }
   return g_steal_pointer(&shard);
 }
+
+static char *pass_path(const char *folder, const char *key) {
+  return g_build_filename(folder, "passed", key, NULL);
+}
+
+bool cache_folder_has_pass(const char *folder, const char *key) {
+  g_autofree char *path = pass_path(folder, key);
+  return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+bool cache_folder_note_pass(const char *folder, const char *key, GError **error) {
+  g_autofree char *path = pass_path(folder, key), *parent = g_path_get_dirname(path);
+  return make_private(parent, error) &&
+         g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, error);
+}
+
+void cache_folder_forget_pass(const char *folder, const char *key) {
+  g_autofree char *path = pass_path(folder, key);
+  unlink(path);
+}

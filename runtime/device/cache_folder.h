@@ -2,6 +2,7 @@
 //
 //   shards/SHA256     a shard, named by the hash of its bytes
 //   kernels/KEY       a symbolic link to a shard that holds the kernel with that key
+//   passed/KEY        an empty file: the self-test has passed on the device and build with that key
 //
 // Every entry appears at once and whole, and any two entries of one name are equally good, so processes share
 // the folder without locks. Any part of it may be deleted at any time.
@@ -22,3 +23,7 @@ char *cache_folder_shard_path(const char *folder, const char *shard);
 GBytes *cache_folder_read(const char *folder, const char *shard);
 // Gives the new shard's name, for the caller to free.
 char *cache_folder_write(const char *folder, GBytes *binary, GError **error);
+
+bool cache_folder_has_pass(const char *folder, const char *key);
+bool cache_folder_note_pass(const char *folder, const char *key, GError **error);
+void cache_folder_forget_pass(const char *folder, const char *key);

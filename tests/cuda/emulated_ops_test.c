@@ -1,8 +1,8 @@
 // Every primitive and its gradient as CUDA kernels, against the interpreter.
 #include "compiler/autodiff/autodiff.h"
+#include "runtime/selftest/op_cases.h"
 #include "tests/cuda/doubles/select.h"
 #include "tests/cuda/doubles/support/agreement.h"
-#include "tests/support/op_cases.h"
 #include "tests/support/oracle.h"
 
 static void assert_cases_agree(GpuSize size, EngineOptions options) {

@@ -3,8 +3,8 @@
 #include "runtime/device/cuda/cuda_device.h"
 #include "runtime/device/cuda/nvrtc.h"
 #include "runtime/device/shards.h"
+#include "runtime/selftest/op_cases.h"
 #include "tests/support/modules.h"
-#include "tests/support/op_cases.h"
 
 #include <glob.h>
 #include <string.h>

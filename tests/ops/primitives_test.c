@@ -2,7 +2,7 @@
 // second order, and its generated code against the interpreter.
 #include "compiler/autodiff/autodiff.h"
 #include "compiler/interpret/interpret.h"
-#include "tests/support/op_cases.h"
+#include "runtime/selftest/op_cases.h"
 #include "tests/support/oracle.h"
 
 static void gradients_match_differences(void **state G_GNUC_UNUSED) {

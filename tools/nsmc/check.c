@@ -60,14 +60,36 @@ static void print_blocks(const Module *module, int depth) {
   putchar('\n');
 }
 
-static void print_cost(const CompileOptions *options, const Graph *graph, GraphKind kind) {
-  static const char *const NAMES[] = {
-      [GRAPH_TRAIN] = "training step", [GRAPH_PREDICT] = "prediction", [GRAPH_FORWARD] = "entry point"};
-  g_autoptr(Program) program = compile(graph, options);
+// ---- The compiled graph
+
+static const char *const GRAPH_NAMES[] = {
+    [GRAPH_TRAIN] = "training step", [GRAPH_PREDICT] = "prediction", [GRAPH_FORWARD] = "entry point"};
+
+static int64_t arena_bytes(const Program *program) {
+  return program->arena_floats * (int64_t)sizeof(float);
+}
+
+static void print_cost(const Program *program, GraphKind kind) {
   ProgramCost cost = program_cost(program);
-  printf("compiled %s: %s launches, %sFLOP, %sB moved, %sB of arena\n", NAMES[kind],
+  printf("compiled %s: %s launches, %sFLOP, %sB moved, %sB of arena\n", GRAPH_NAMES[kind],
          with_commas(cost.launches).text, with_prefix(cost.flops).text, with_prefix(cost.bytes).text,
-         with_prefix(program->arena_floats * (int64_t)sizeof(float)).text);
+         with_prefix(arena_bytes(program)).text);
+}
+
+static void print_cost_as_json(const Program *program, const Graph *graph, GraphKind kind) {
+  ProgramCost cost = program_cost(program);
+  // clang-format off
+  g_autoptr(JsonValue) figures = json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:I, s:I}",
+      "graph", GRAPH_NAMES[kind],
+      "device", program->target.dialect == DIALECT_CUDA ? "cuda" : "cpu",
+      "precision", PRECISION_NAMES[program->target.precision],
+      "parameters", (json_int_t)count_parameters(graph),
+      "launches", (json_int_t)cost.launches,
+      "flops", (json_int_t)cost.flops,
+      "bytes_moved", (json_int_t)cost.bytes,
+      "arena_bytes", (json_int_t)arena_bytes(program));
+  // clang-format on
+  print_json(figures);
 }
 
 // ---- Checking
@@ -88,34 +110,29 @@ static bool check_declarations(const Experiment *experiment, GError **error) {
   return prediction;
 }
 
-static bool declares_entry_point(const Module *module) {
-  g_autoptr(GString) text = g_string_new(NULL);
-  module_dump_syntax(module, FORMAT_JSON, text, NULL);
-  g_autoptr(JsonValue) file = json_loads(text->str, 0, NULL);
-  size_t i;
-  const json_t *declaration;
-  json_array_foreach(json_object_get(file, "children"), i, declaration) {
-    if (g_strcmp0(json_string_value(json_object_get(declaration, "kind")), "method") == 0)
-      return true;
-  }
-  return false;
-}
-
 static bool check(const Settings *settings, int depth, GError **error) {
   g_autoptr(Experiment) experiment = experiment_open(settings, error);
   if (!experiment || !check_declarations(experiment, error))
     return false;
   GraphKind kind = experiment_main_graph(experiment);
-  if (kind == GRAPH_FORWARD && !declares_entry_point(experiment->module)) {
-    printf("%s: no errors; it has nothing to run, so no shapes were checked\n", settings->operand);
+  if (kind == GRAPH_FORWARD && !module_has_entry(experiment->module)) {
+    if (settings->json)
+      puts("{}");
+    else
+      printf("%s: no errors; it has nothing to run, so no shapes were checked\n", settings->operand);
     return true;
   }
   g_autoptr(Graph) graph = experiment_graph(experiment, kind, 1, error);
   CompileOptions options;
   if (!graph || !settings_compile_options(settings, &options, error))
     return false;
-  print_blocks(experiment->module, depth);
-  print_cost(&options, graph, kind);
+  g_autoptr(Program) program = compile(graph, &options);
+  if (settings->json) {
+    print_cost_as_json(program, graph, kind);
+  } else {
+    print_blocks(experiment->module, depth);
+    print_cost(program, kind);
+  }
   return true;
 }
 
@@ -133,6 +150,7 @@ const Command CHECK_COMMAND = {
     .name = "check",
     .usage = "FILE.nsm",
     .summary = "Report errors, or shapes, parameters, FLOPs and memory",
-    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_SWITCHES,
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_SWITCHES |
+             TAKES_JSON,
     .run = run_command,
 };

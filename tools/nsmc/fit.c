@@ -2,6 +2,7 @@
 
 #include "runtime/data/statistics.h"
 #include "runtime/files/model_file.h"
+#include "tools/nsmc/advice.h"
 #include "tools/nsmc/report.h"
 
 #include <errno.h>
@@ -107,22 +108,34 @@ static void introduce(const Fit *fit) {
           shape->str, split.by_time ? "frames" : "trajectories",
           split.by_time ? split.training.frames : split.training.trajectories,
           split.by_time ? split.test.frames - 1 : split.test.trajectories);
-  fprintf(stderr, "model: %s parameters, on %s\n",
-          with_commas(count_parameters(fit->plan->stages[fit->plan->stage_count - 1].step)).text,
-          engine_describe(fit->engine));
+  fprintf(stderr, "model: %s parameters\n",
+          with_commas(count_parameters(fit->plan->stages[fit->plan->stage_count - 1].step)).text);
   warn_of_zero_trajectories(dataset);
   warn_of_constant_channels(dataset, split.training);
 }
 
 typedef struct {
   Progress *progress;
-  double loss; // a moving average, since one batch's loss jumps about
+  const Engine *engine;
+  char *device; // as it was last described
+  double loss;  // a moving average, since one batch's loss jumps about
 } Display;
+
+// Compiling a stage may have put the device on a slower path.
+static void show_changes(Display *display) {
+  if (strcmp(display->device, engine_describe(display->engine)) == 0)
+    return;
+  g_free(display->device);
+  display->device = g_strdup(engine_describe(display->engine));
+  fprintf(stderr, "device: %s\n", display->device);
+}
 
 static void show_step(void *context, const PlannedStage *stage, int64_t done, double loss) {
   enum { AVERAGED_STEPS = 20 };
   Display *display = context;
-  if (done > 0)
+  if (done == 0)
+    show_changes(display);
+  else
     display->loss += (loss - display->loss) / (double)MIN(done, AVERAGED_STEPS);
   if (!progress_due(display->progress, done, stage->steps))
     return;
@@ -153,6 +166,9 @@ bool fit_train(Fit *fit, GError **error) {
   if (!fit->engine || !experiment_load(fit->experiment, error) || !claim_folder(fit, error))
     return false;
   introduce(fit);
-  Display display = {.progress = &fit->progress};
-  return train(fit->engine, fit->plan, settings->seed, show_step, &display, error) && save(fit, error);
+  Display display = {
+      .progress = &fit->progress, .engine = fit->engine, .device = g_strdup(engine_describe(fit->engine))};
+  bool trained = train(fit->engine, fit->plan, settings->seed, show_step, &display, error);
+  g_free(display.device);
+  return trained ? save(fit, error) : advise_on_training(fit->experiment, fit->plan, fit->engine, error);
 }

@@ -7,9 +7,9 @@
 
 enum { STATUS_USER_ERROR = 1, STATUS_USAGE = 2 };
 
-static const Command *const COMMANDS[] = {&RUN_COMMAND,     &TRAIN_COMMAND, &EVAL_COMMAND,
-                                          &PREDICT_COMMAND, &CHECK_COMMAND, &DUMP_COMMAND,
-                                          &CALL_COMMAND,    &BENCH_COMMAND, &GENERATE_COMMAND};
+static const Command *const COMMANDS[] = {
+    &RUN_COMMAND,  &TRAIN_COMMAND, &EVAL_COMMAND,  &PREDICT_COMMAND,  &CHECK_COMMAND,
+    &DUMP_COMMAND, &CALL_COMMAND,  &BENCH_COMMAND, &SELFTEST_COMMAND, &GENERATE_COMMAND};
 
 static void print_help(FILE *stream) {
   fputs("nsmc compiles, trains and runs neural surrogates of PDEs.\n\n"

@@ -1,5 +1,7 @@
 #include "tools/nsmc/progress.h"
 
+#include "runtime/selftest/selftest.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -87,13 +89,26 @@ static void progress_of_compilation(void *progress, int done, int total) {
     progress_show(progress, "compile", done, total, "kernels");
 }
 
-Engine *open_engine(const Settings *settings, Progress *progress, GError **error) {
+Engine *open_untested_engine(const Settings *settings, Progress *progress, GError **error) {
   EngineOptions options = settings->engine;
   options.on_compile = progress_of_compilation;
   options.context = progress;
-  g_autoptr(Engine) engine = engine_create(&options, error);
-  return engine && engine_write_scalar(engine, CLOCK_SEED, settings->seed, error) ? g_steal_pointer(&engine)
-                                                                                  : NULL;
+  Engine *engine = engine_create(&options, error);
+  if (engine)
+    fprintf(stderr, "device: %s\n", engine_describe(engine));
+  return engine;
+}
+
+Engine *open_engine(const Settings *settings, Progress *progress, GError **error) {
+  g_autoptr(Engine) engine = open_untested_engine(settings, progress, error);
+  if (!engine)
+    return NULL;
+  if (!engine_is_host(engine) && !selftest_once(engine, error)) {
+    g_prefix_error(error,
+                   "the GPU is not used until it passes its self-test (--device cpu does without it): ");
+    return NULL;
+  }
+  return engine_write_scalar(engine, CLOCK_SEED, settings->seed, error) ? g_steal_pointer(&engine) : NULL;
 }
 
 void warn_user(const char *format, ...) {

@@ -24,7 +24,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Progress, progress_clear)
 // For Rollout.on_progress, with a Progress as its context.
 void progress_of_rollout(void *progress, int64_t done, int64_t total);
 
-// An engine that shows the compilation of kernels, and whose clock has the settings' seed.
+// An engine that says what it is, and shows the compilation of kernels.
+Engine *open_untested_engine(const Settings *settings, Progress *progress, GError **error);
+// The same, once a GPU has passed the short self-test; its clock has the settings' seed.
 Engine *open_engine(const Settings *settings, Progress *progress, GError **error);
 
 void warn_user(const char *format, ...) G_GNUC_PRINTF(1, 2);

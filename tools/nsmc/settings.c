@@ -140,9 +140,9 @@ bool settings_parse(Settings *settings, const Command *command, const GOptionEnt
   g_auto(GStrv) words = g_strdupv(arguments);
   if (!g_option_context_parse_strv(context, &words, error))
     return false;
-  if (!operands || g_strv_length(operands) != 1)
-    return fail_usage(error, "usage: %s %s", program, command->usage);
-  settings->operand = g_strdup(operands[0]);
+  if ((operands ? g_strv_length(operands) : 0) != (command->usage != NULL))
+    return fail_usage(error, "usage: %s %s", program, command->usage ? command->usage : "[OPTION...]");
+  settings->operand = operands ? g_strdup(operands[0]) : NULL;
   return check_values(settings, error);
 }
 

@@ -35,7 +35,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Settings, settings_clear)
 typedef struct Command Command;
 struct Command {
   const char *name;
-  const char *usage; // what follows the name
+  const char *usage; // what follows the name; NULL if it takes no operand
   const char *summary;
   SharedOptions takes;
   // `arguments` begins with the last word of the command's name.

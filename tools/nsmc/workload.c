@@ -1,6 +1,7 @@
 #include "tools/nsmc/workload.h"
 
 #include "tools/generators/generators.h"
+#include "tools/nsmc/advice.h"
 
 static bool prepare_training(Workload *workload, Experiment *experiment, GError **error) {
   TrainingPlan *plan =
@@ -12,7 +13,7 @@ static bool prepare_training(Workload *workload, Experiment *experiment, GError 
   workload->trainer = trainer_create(workload->engine, &plan->stages[0], experiment->settings->seed,
                                      (TrainingWatch){0}, error);
   if (!workload->trainer)
-    return false;
+    return advise_on_training(experiment, plan, workload->engine, error);
   workload->graph = plan->stages[0].step;
   workload->executable = trainer_executable(workload->trainer);
   return true;
@@ -57,7 +58,8 @@ static bool prepare_inference(Workload *workload, Experiment *experiment, int64_
     return false;
   workload->own_executable = executable_create(workload->engine, workload->graph, error);
   workload->executable = workload->own_executable;
-  return workload->executable && write_inputs(workload, experiment, error);
+  return workload->executable ? write_inputs(workload, experiment, error)
+                              : advise_on_prediction(experiment, batch, workload->engine, error);
 }
 
 Workload *workload_create(Experiment *experiment, Engine *engine, int64_t batch, GError **error) {

@@ -1,7 +1,6 @@
-#include "tests/support/op_cases.h"
+#include "runtime/selftest/op_cases.h"
 
 #include "compiler/autodiff/autodiff.h"
-#include "tests/support/oracle.h"
 
 typedef struct {
   Graph *graph;
@@ -199,16 +198,28 @@ OpCase op_case_build(Graph *graph, int number) {
   return *built;
 }
 
+NodeId weighted_sum(Graph *graph, NodeId value) {
+  Shape shape = graph_shape(graph, value);
+  NodeId zero = op_constant(graph, 0);
+  NodeId uniform = op_random(graph, shape, zero, zero, value);
+  NodeId weights = op_binary(graph, SCALAR_SUB, uniform, op_constant(graph, 0.3));
+  return op_sum_to(graph, op_binary(graph, SCALAR_MUL, value, weights), SCALAR_SHAPE);
+}
+
+void output_gradients(Graph *graph, const char *name, NodeId loss, const NodeId *inputs, int count) {
+  g_autofree NodeId *gradients = g_new(NodeId, count);
+  differentiate(graph, loss, inputs, count, gradients);
+  for (int i = 0; i < count; i++)
+    if (gradients[i] != NO_NODE)
+      graph_output(graph, arena_printf(graph->arena, "grad.%s.%d", name, i), gradients[i]);
+}
+
 Graph *op_cases_graph(void) {
   Graph *graph = graph_create();
   for (int number = 0; number < op_case_count(); number++) {
     OpCase built = op_case_build(graph, number);
-    NodeId gradients[MAX_CASE_INPUTS];
     graph_output(graph, arena_printf(graph->arena, "output.%s", built.name), built.result);
-    differentiate(graph, weighted_sum(graph, built.result), built.inputs, built.input_count, gradients);
-    for (int i = 0; i < built.input_count; i++)
-      if (gradients[i] != NO_NODE)
-        graph_output(graph, arena_printf(graph->arena, "grad.%s.%d", built.name, i), gradients[i]);
+    output_gradients(graph, built.name, weighted_sum(graph, built.result), built.inputs, built.input_count);
   }
   return graph;
 }
