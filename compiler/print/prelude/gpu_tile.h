@@ -61,7 +61,7 @@ constexpr bool STREAMS = P::precision != F32 &&P::a_run != SCATTERED &&P::b_run 
 // An operand that is not depth-minor has its neighbours in memory along the outer axis. A slab keeps that
 // order.
 template <class P, int EXTENT, int UNIT, Run RUN, bool DEPTH_FIRST, bool SHARED> struct Operand {
-  static constexpr int extent = EXTENT, padded = divide_up(EXTENT, UNIT) * UNIT, depth = P::depth;
+  static constexpr int extent = EXTENT, padded = divide_up(EXTENT, UNIT) * UNIT;
   static constexpr int copy_width = RUN == SCATTERED ? 1 : 4;
   static constexpr bool depth_minor = RUN == SCATTERED ? DEPTH_FIRST : RUN == ALONG_DEPTH;
   static constexpr bool shared = SHARED, staged = RUN == SCATTERED || !(SHARED || STREAMS<P>);
@@ -79,15 +79,21 @@ template <class P, int EXTENT, int UNIT, Run RUN, bool DEPTH_FIRST, bool SHARED>
 // `lanes` counts the different fragments that a warp reads at one depth.
 template <class P> struct Left : Operand<P, P::rows, 16, P::a_run, P::a_depth_first, P::a_shared> {
   static constexpr int lanes = P::precision == F32 ? 4 : 8;
-  static FUNCTION int offset(int row, int k) {
-    return P::a_row(row) + P::a_depth(k);
+  static FUNCTION int outer_offset(int row) {
+    return P::a_row(row);
+  }
+  static FUNCTION int depth_offset(int k) {
+    return P::a_depth(k);
   }
 };
 
 template <class P> struct Right : Operand<P, P::columns, 8, P::b_run, P::b_depth_first, P::b_shared> {
   static constexpr int lanes = 8;
-  static FUNCTION int offset(int column, int k) {
-    return P::b_column(column) + P::b_depth(k);
+  static FUNCTION int outer_offset(int column) {
+    return P::b_column(column);
+  }
+  static FUNCTION int depth_offset(int k) {
+    return P::b_depth(k);
   }
 };
 
@@ -154,7 +160,6 @@ template <class P> struct Plan {
   // The fragments' lengths, and a thread's sums: an mma leaves it columns from two fragments of b.
   static constexpr int m = A::padded / A::lanes / row_warps, n = B::padded / B::lanes / column_warps;
   static constexpr int column_sets = tensor_cores ? 2 : 1;
-  using Sums = float[m][column_sets][n];
 
   static_assert(P::rows >= 1 && P::rows <= 128 && P::columns >= 1 && P::columns <= 128 && depth >= 1);
   static_assert(pitch >= B::padded && pitch % 4 == 0, "results are stored 16 bytes at a time");
@@ -170,33 +175,55 @@ FUNCTION int interleave(int line) {
 
 // ---- From the operands to slabs
 
-template <class O> FUNCTION void copy_floats(float *to, const float *from, bool valid) {
-  if constexpr (O::shared)
-    *to = valid ? *from : 0.0f;
-  else if constexpr (O::copy_width == 4)
-    copy_async_16(to, from, valid);
-  else
-    copy_async_4(to, from, valid);
-}
+// A thread's share of the copying. Offsets may cost divisions, so it keeps to one depth in a slab, and to the
+// same outer indices in all slabs; neighbouring threads still read 64 bytes or more in a row. Its addresses
+// move along from slab to slab, since the compiler would sooner compute a constant again than keep it.
+template <class T, class O> struct Copier {
+  static constexpr int width = O::copy_width, pass = THREADS * width / T::slab_depth;
+  static constexpr int passes = divide_up(O::padded, pass);
+  static constexpr int in_a_row = (O::depth_minor ? T::slab_depth : pass) / width;
 
-// What lies outside the operand becomes zero. Offsets may cost divisions, so a thread keeps to one depth, and
-// its outer indices are the same in every slab. Neighbouring threads still read 64 bytes or more in a row.
-template <class O, int SLAB_DEPTH> FUNCTION void copy_slab(float *slab, const float *operand, int first_k) {
-  constexpr int WIDTH = O::copy_width, PASS = THREADS * WIDTH / SLAB_DEPTH;
-  constexpr int IN_A_ROW = (O::depth_minor ? SLAB_DEPTH : PASS) / WIDTH;
-  int along = (int)(threadIdx.x % IN_A_ROW * WIDTH);
-  int first_outer = O::depth_minor ? interleave((int)(threadIdx.x / IN_A_ROW)) : along;
-  int k = O::depth_minor ? along : (int)(threadIdx.x / 32 + threadIdx.x % 32 / IN_A_ROW * WARPS);
+  const float *from[passes];
+  float *to;
+  int first_outer, own_k, depth_offset = 0;
+
+  FUNCTION Copier(const float *operand, float *slab) {
+    int along = (int)(threadIdx.x % in_a_row * width);
+    first_outer = O::depth_minor ? interleave((int)(threadIdx.x / in_a_row)) : along;
+    own_k = O::depth_minor ? along : (int)(threadIdx.x / 32 + threadIdx.x % 32 / in_a_row * WARPS);
+    to = slab + O::slab_offset(T::slab_depth, first_outer, own_k);
 #pragma unroll
-  for (int pass = 0; pass < O::padded; pass += PASS) {
-    int outer = first_outer + pass;
-    bool valid =
-        (pass + PASS <= O::extent || outer < O::extent) && is_inside<O::depth, SLAB_DEPTH>(first_k + k);
-    if (pass + PASS <= O::padded || outer < O::padded)
-      copy_floats<O>(slab + O::slab_offset(SLAB_DEPTH, outer, k), operand + O::offset(outer, first_k + k),
-                     valid);
+    for (int i = 0; i < passes; i++)
+      from[i] = operand + O::outer_offset(first_outer + i * pass);
   }
-}
+
+  FUNCTION bool is_below(int i, int limit) const {
+    return (i + 1) * pass <= limit || first_outer < limit - i * pass;
+  }
+
+  // What lies outside the operand becomes zero.
+  FUNCTION void copy_slab(int slab_k, int to_next_slab) {
+    int k = slab_k + own_k, stride = O::depth_offset(k) - depth_offset;
+#pragma unroll
+    for (int i = 0; i < passes; i++) {
+      from[i] += stride;
+      bool valid = is_below(i, O::extent) && is_inside<T::depth, T::slab_depth>(k);
+      if (is_below(i, O::padded))
+        copy(to + O::slab_offset(T::slab_depth, i * pass, 0), from[i], valid);
+    }
+    depth_offset += stride;
+    to += to_next_slab;
+  }
+
+  static FUNCTION void copy(float *shared, const float *source, bool valid) {
+    if constexpr (O::shared)
+      *shared = valid ? *source : 0.0f;
+    else if constexpr (width == 4)
+      copy_async_16(shared, source, valid);
+    else
+      copy_async_4(shared, source, valid);
+  }
+};
 
 // ---- From slabs to fragments
 
@@ -218,35 +245,42 @@ template <class T> FUNCTION Seat own_seat() {
     return {row_warp, warp % T::column_warps, split, lane / 16 * 2 + lane % 2, lane / 2 % 8, 0};
 }
 
-template <class O, int LENGTH> struct Fragment {
-  // Outer indices that a thread takes in a row.
+// A thread's share of the reading: LENGTH outer indices, `width` of them in a row.
+template <class T, class O, int LENGTH> struct Reader {
   static constexpr int width = O::depth_minor || LENGTH % 2 != 0 ? 1 : LENGTH % 4 != 0 ? 2 : 4;
+  static constexpr int depths = O::depth_minor ? 4 : 1; // in one read
 
-  float at[LENGTH][4];
+  int first_outer, own_k;
+  const float *source; // the thread's first element in the slab, or the operand if that is not staged
 
-  static FUNCTION int outer(int warp, int lane, int i) {
-    int place = O::depth_minor && O::lanes == 8 ? interleave(lane) : lane;
-    return warp * LENGTH * O::lanes + place * width + i / width * width * O::lanes + i % width;
+  // The i-th outer index is first(warp, lane) + apart(i).
+  static FUNCTION int first(int warp, int lane) {
+    return warp * LENGTH * O::lanes + (O::depth_minor && O::lanes == 8 ? interleave(lane) : lane) * width;
+  }
+  static FUNCTION constexpr int apart(int i) {
+    return i / width * width * O::lanes + i % width;
   }
 
-  // `source` is the slab that begins at first_k, or the operand itself if that is not staged.
-  template <class T> FUNCTION void read(const float *source, int warp, int lane, int first_k, int k) {
-    constexpr int DEPTHS = O::depth_minor ? 4 : 1, FLOATS = DEPTHS * width;
+  FUNCTION Reader(const float *operand, const float *slab, int warp, int lane, int k)
+      : first_outer(first(warp, lane)), own_k(k),
+        source(O::staged ? slab + O::slab_offset(T::slab_depth, first_outer, k) : operand) {}
+
+  // The step that begins k depths into the slab, which itself begins at slab_k.
+  FUNCTION void read(float (&fragment)[LENGTH][4], int slab_k, int k) const {
 #pragma unroll
-    for (int j = 0; j < 4; j += DEPTHS)
+    for (int j = 0; j < 4; j += depths)
 #pragma unroll
       for (int i = 0; i < LENGTH; i += width) {
-        int index = outer(warp, lane, i);
-        float floats[FLOATS] = {};
+        int outer = first_outer + apart(i), depth = slab_k + k + own_k + j;
+        float floats[depths * width] = {};
         if constexpr (O::staged)
-          read_floats(floats,
-                      source + O::slab_offset(T::slab_depth, index, k) + O::slab_offset(T::slab_depth, 0, j));
-        else if (is_inside<O::extent, O::padded>(index) &&
-                 is_inside<O::depth, T::step_depth>(first_k + k + j))
-          read_floats(floats, source + O::offset(index, first_k + k + j));
+          read_floats(floats, source + O::slab_offset(T::slab_depth, 0, k) +
+                                  O::slab_offset(T::slab_depth, apart(i), j));
+        else if (is_inside<O::extent, O::padded>(outer) && is_inside<T::depth, T::step_depth>(depth))
+          read_floats(floats, source + O::outer_offset(outer) + O::depth_offset(depth));
 #pragma unroll
-        for (int f = 0; f < FLOATS; f++)
-          at[i + f % width][j + f / width] = floats[f];
+        for (int f = 0; f < depths * width; f++)
+          fragment[i + f % width][j + f / width] = floats[f];
       }
   }
 };
@@ -264,10 +298,12 @@ FUNCTION void multiply_add(float (&sums)[M][1][N], const float (&a)[M][4], const
         sums[i][0][j] += a[i][k] * b[j][k];
 }
 
-// Four depths are two words of bf16, which is one mma's worth, or four of tf32.
+// Four depths are two words of bf16, which is one mma's worth, or four of tf32. Rounding to tf32 works in
+// place. Adding zero first puts each word in the register where the mma wants it, once; without
+// that the assembler moves it again for each mma.
 template <Precision PRECISION> FUNCTION unsigned rounded_word(const float (&depths)[4], int word) {
   if constexpr (PRECISION == TF32)
-    return round_tf32(depths[word]);
+    return round_tf32(depths[word] + 0.0f);
   else
     return pack_bf16(depths[2 * word], depths[2 * word + 1]);
 }
@@ -302,79 +338,85 @@ FUNCTION void multiply_on_tensor_cores(float (&sums)[M][2][N], const float (&a)[
   }
 }
 
-// Adds the warp's share of `count` depths from first_k on. The loop stays rolled, for the compiler's sake: a
-// step is long enough for the multiprocessor's other warps to cover its reads.
-template <class T>
-FUNCTION void run_steps(typename T::Sums &sums, Seat seat, const float *a, const float *b, int first_k,
-                        int count) {
-  if (!is_inside<T::row_warps * T::column_warps * T::splits, WARPS>((int)(threadIdx.x / 32)))
-    return;
-#pragma unroll 1
-  for (int k = seat.split * T::step_depth; k < count; k += T::splits * T::step_depth) {
-    Fragment<typename T::A, T::m> rows;
-    Fragment<typename T::B, T::n> columns;
-    rows.template read<T>(a, seat.row_warp, seat.row_lane, first_k, k + seat.k);
-    columns.template read<T>(b, seat.column_warp, seat.column_lane, first_k, k + seat.k);
-    if constexpr (T::tensor_cores)
-      multiply_on_tensor_cores<T::precision>(sums, rows.at, columns.at);
-    else
-      multiply_add(sums, rows.at, columns.at);
-  }
-}
+// A thread's share of the product.
+template <class T> struct Multiplier {
+  using Rows = Reader<T, typename T::A, T::m>;
+  using Columns = Reader<T, typename T::B, T::n>;
 
-// One barrier a slab does two jobs: it publishes the slab that has arrived, and frees the one read before it.
-template <class T>
-FUNCTION void run_pipeline(typename T::Sums &sums, Seat seat, const float *a, const float *b,
-                           float *scratch) {
-  using A = typename T::A;
-  using B = typename T::B;
+  Seat seat = own_seat<T>();
+  Rows rows;
+  Columns columns;
+  float sums[T::m][T::column_sets][T::n] = {};
+
+  FUNCTION Multiplier(const float *a, const float *b, const float *scratch)
+      : rows(a, scratch, seat.row_warp, seat.row_lane, seat.k),
+        columns(b, scratch + T::b_start, seat.column_warp, seat.column_lane, seat.k) {}
+
+  // Adds the warp's share of `count` depths from slab_k on. The loop stays rolled, for the compiler's sake: a
+  // step is long enough for the multiprocessor's other warps to cover its reads.
+  FUNCTION void add_slab(int slab_k, int count, int to_next_slab) {
+    if (!is_inside<T::row_warps * T::column_warps * T::splits, WARPS>((int)(threadIdx.x / 32)))
+      return;
 #pragma unroll 1
-  for (unsigned next = 0; next < T::slabs + T::ahead; next++) {
+    for (int k = T::splits > 1 ? seat.split * T::step_depth : 0; k < count; k += T::splits * T::step_depth) {
+      float a[T::m][4], b[T::n][4];
+      rows.read(a, slab_k, k);
+      columns.read(b, slab_k, k);
+      if constexpr (T::tensor_cores)
+        multiply_on_tensor_cores<T::precision>(sums, a, b);
+      else
+        multiply_add(sums, a, b);
+    }
+    rows.source += T::A::staged ? to_next_slab : 0;
+    columns.source += T::B::staged ? to_next_slab : 0;
+  }
+
+  // The first split stores its sums, and the others add theirs.
+  FUNCTION void add_to(float *result) const {
+#pragma unroll
+    for (int set = 0; set < T::column_sets; set++) {
+      int lane = T::tensor_cores ? seat.k / 2 + set : seat.column_lane;
+      float *corner = result + (rows.first_outer * T::pitch + Columns::first(seat.column_warp, lane));
+#pragma unroll
+      for (int i = 0; i < T::m; i++)
+#pragma unroll
+        for (int j = 0; j < T::n; j += Columns::width) {
+          float *place = corner + (Rows::apart(i) * T::pitch + Columns::apart(j));
+          float total[Columns::width] = {};
+          if (T::splits > 1 && seat.split > 0)
+            read_floats(total, place);
+#pragma unroll
+          for (int f = 0; f < Columns::width; f++)
+            total[f] = T::splits > 1 ? total[f] + sums[i][set][j + f] : sums[i][set][j + f];
+          write_floats(place, total);
+        }
+    }
+  }
+};
+
+// The scratch is a ring of slabs, in which the one being read comes right after the one being filled. One
+// barrier a slab does two jobs: it publishes the slab that has arrived, and frees the one read before it.
+template <class T>
+FUNCTION void run_pipeline(Multiplier<T> &multiplier, const float *a, const float *b, float *scratch) {
+  constexpr int FORWARD = T::slab_floats, BACK = -T::ahead * T::slab_floats;
+  Copier<T, typename T::A> a_copier(a, scratch);
+  Copier<T, typename T::B> b_copier(b, scratch + T::b_start);
+#pragma unroll 1
+  for (int next = 0, slot = 0; next < T::slabs + T::ahead; next++, slot = slot == T::ahead ? 0 : slot + 1) {
     if (next >= T::ahead) {
       copy_wait<T::ahead - 1>();
       __syncthreads();
     }
-    if (next < T::slabs) {
-      float *slab = scratch + next % (T::ahead + 1) * T::slab_floats;
-      if constexpr (A::staged)
-        copy_slab<A, T::slab_depth>(slab, a, (int)next * T::slab_depth);
-      if constexpr (B::staged)
-        copy_slab<B, T::slab_depth>(slab + T::b_start, b, (int)next * T::slab_depth);
-    }
+    if (T::A::staged && next < T::slabs)
+      a_copier.copy_slab(next * T::slab_depth, slot == T::ahead ? BACK : FORWARD);
+    if (T::B::staged && next < T::slabs)
+      b_copier.copy_slab(next * T::slab_depth, slot == T::ahead ? BACK : FORWARD);
     copy_commit();
     if (next >= T::ahead) {
-      const float *slab = scratch + (next - T::ahead) % (T::ahead + 1) * T::slab_floats;
-      int first_k = (int)(next - T::ahead) * T::slab_depth;
-      int count = T::depth % T::slab_depth == 0 ? T::slab_depth : smaller(T::slab_depth, T::depth - first_k);
-      run_steps<T>(sums, seat, A::staged ? slab : a, B::staged ? slab + T::b_start : b, first_k, count);
+      int k = (next - T::ahead) * T::slab_depth;
+      int count = is_inside<T::depth, T::slab_depth>(k + T::slab_depth) ? T::slab_depth : T::depth - k;
+      multiplier.add_slab(k, count, slot + 1 == T::ahead ? BACK : FORWARD);
     }
-  }
-}
-
-// ---- From sums to the result
-
-template <class T> FUNCTION void add_to_result(float *result, const typename T::Sums &sums, Seat seat) {
-  using Rows = Fragment<typename T::A, T::m>;
-  using Columns = Fragment<typename T::B, T::n>;
-  constexpr int WIDTH = Columns::width;
-#pragma unroll
-  for (int set = 0; set < T::column_sets; set++) {
-    int lane = T::tensor_cores ? seat.k / 2 + set : seat.column_lane;
-    float *corner = result + Rows::outer(seat.row_warp, seat.row_lane, 0) * T::pitch +
-                    Columns::outer(seat.column_warp, lane, 0);
-#pragma unroll
-    for (int i = 0; i < T::m; i++)
-#pragma unroll
-      for (int j = 0; j < T::n; j += WIDTH) {
-        float *place = corner + Rows::outer(0, 0, i) * T::pitch + Columns::outer(0, 0, j);
-        float total[WIDTH] = {};
-        if (T::splits > 1 && seat.split > 0)
-          read_floats(total, place);
-#pragma unroll
-        for (int f = 0; f < WIDTH; f++)
-          total[f] = T::splits > 1 ? total[f] + sums[i][set][j + f] : sums[i][set][j + f];
-        write_floats(place, total);
-      }
   }
 }
 
@@ -394,19 +436,18 @@ template <class T> FUNCTION void add_to_result(float *result, const typename T::
 //   pipeline
 template <class P> FUNCTION void tile_product(const float *a, const float *b, float *scratch) {
   using T = tiling::Plan<P>;
-  tiling::Seat seat = tiling::own_seat<T>();
-  typename T::Sums sums = {};
+  tiling::Multiplier<T> multiplier(a, b, scratch);
   __syncthreads();
   if constexpr (T::staged) {
-    tiling::run_pipeline<T>(sums, seat, a, b, scratch);
+    tiling::run_pipeline(multiplier, a, b, scratch);
     __syncthreads();
   } else {
-    tiling::run_steps<T>(sums, seat, a, b, 0, T::depth);
+    multiplier.add_slab(0, T::depth, 0);
   }
 #pragma unroll 1
   for (int split = 0; split < T::splits; split++) {
-    if (seat.split == split)
-      tiling::add_to_result<T>(scratch, sums, seat);
+    if (multiplier.seat.split == split)
+      multiplier.add_to(scratch);
     __syncthreads();
   }
 }
