@@ -50,21 +50,23 @@ template <int WIDTH> FUNCTION void write_floats(float *p, const float (&from)[WI
 
 // ---- The plan
 
+template <class P> constexpr bool SCATTERS = P::a_run == SCATTERED || P::b_run == SCATTERED;
+
 // Small tiles leave no room for a deep pipeline. But they fit the registers of one warp or two, so the warps
 // can take turns along the depth and read global memory directly, with eight steps in flight. Multiply-adds
 // cannot: their threads would ask for each number several times.
-template <class P>
-constexpr bool STREAMS = P::precision != F32 &&P::a_run != SCATTERED &&P::b_run !=
-                             SCATTERED &&P::depth >= 128 &&
-                         divide_up(P::rows, 16) * divide_up(P::columns, 8) <= 16;
+template <class P> FUNCTION constexpr bool streams() {
+  bool small = divide_up(P::rows, 16) * divide_up(P::columns, 8) <= 16;
+  return small && P::depth >= 128 && P::precision != F32 && !SCATTERS<P>;
+}
 
-// An operand that is not depth-minor has its neighbours in memory along the outer axis. A slab keeps that
-// order.
+// An operand's neighbours in memory lie along the depth if it is depth-minor, or else along the outer axis. A
+// slab keeps that order.
 template <class P, int EXTENT, int UNIT, Run RUN, bool DEPTH_FIRST, bool SHARED> struct Operand {
   static constexpr int extent = EXTENT, padded = divide_up(EXTENT, UNIT) * UNIT;
   static constexpr int copy_width = RUN == SCATTERED ? 1 : 4;
   static constexpr bool depth_minor = RUN == SCATTERED ? DEPTH_FIRST : RUN == ALONG_DEPTH;
-  static constexpr bool shared = SHARED, staged = RUN == SCATTERED || !(SHARED || STREAMS<P>);
+  static constexpr bool shared = SHARED, staged = RUN == SCATTERED || !(SHARED || streams<P>());
 
   // Depth-minor lines are an odd number of 16-byte units apart, so that any eight in a row share no bank.
   // Otherwise each four depths begin 8 banks after the last four, as a warp reads four such quads at once.
@@ -87,7 +89,9 @@ template <class P> struct Left : Operand<P, P::rows, 16, P::a_run, P::a_depth_fi
   }
 };
 
-template <class P> struct Right : Operand<P, P::columns, 8, P::b_run, P::b_depth_first, P::b_shared> {
+// 11 or 13 blocks of 8 columns could not be shared out, and are too many for one warp's registers.
+template <class P>
+struct Right : Operand<P, P::columns, P::columns <= 80 ? 8 : 16, P::b_run, P::b_depth_first, P::b_shared> {
   static constexpr int lanes = 8;
   static FUNCTION int outer_offset(int column) {
     return P::b_column(column);
@@ -103,7 +107,8 @@ struct WarpGrid {
 };
 
 // The grid with the fewest estimated cycles among those that divide the tile exactly. `rows` and `columns`
-// are the fragments' lengths if one warp had the whole tile.
+// are the fragments' lengths if one warp had the whole tile. In a step a sum takes four multiply-adds, and a
+// 16-byte read takes two turns of the shared memory that four schedulers contend for.
 FUNCTION constexpr WarpGrid choose_warps(int rows, int columns, int steps, int most_splits, bool tensor_cores,
                                          int cycles_to_read) {
   constexpr int MOST_SUMS_IF_SPLIT = 32, CYCLES_OF_BARRIER = 60;
@@ -138,13 +143,10 @@ template <class P> struct Plan {
   // Long slabs halve the barriers, but a pipeline of only two would leave less in flight. A scattered operand
   // would need too many registers for its offsets.
   static constexpr int long_slab_floats = A::slab_floats(32) + B::slab_floats(32);
-  static constexpr bool long_slabs = depth > 16 &&
-                                     P::a_run != SCATTERED &&P::b_run !=
-                                         SCATTERED &&smaller(divide_up(depth, 32), 3) * long_slab_floats
-                                             <= P::scratch_floats;
-  static constexpr int slab_depth = long_slabs ? 32 : 16, slabs = divide_up(depth, slab_depth);
-  static constexpr int b_start = A::slab_floats(slab_depth),
-                       slab_floats = b_start + B::slab_floats(slab_depth);
+  static constexpr bool roomy = P::scratch_floats >= smaller(divide_up(depth, 32), 3) * long_slab_floats;
+  static constexpr int slab_depth = depth > 16 && roomy && !SCATTERS<P> ? 32 : 16;
+  static constexpr int slabs = divide_up(depth, slab_depth), b_start = A::slab_floats(slab_depth);
+  static constexpr int slab_floats = b_start + B::slab_floats(slab_depth);
 
   // Slabs in flight. One more is being read, unless there is room for all of them at once.
   static constexpr int room = staged ? P::scratch_floats / slab_floats : slabs;
@@ -154,15 +156,15 @@ template <class P> struct Plan {
   static constexpr WarpGrid warps =
       choose_warps(A::padded / A::lanes, B::padded / B::lanes, divide_up(depth, step_depth),
                    staged ? slab_depth / step_depth : WARPS, tensor_cores,
-                   STREAMS<P> && !(A::shared && B::shared) ? CYCLES_OF_L2 : 0);
+                   streams<P>() && !(A::shared && B::shared) ? CYCLES_OF_L2 : 0);
   static constexpr int row_warps = warps.rows, column_warps = warps.columns, splits = warps.depth;
 
   // The fragments' lengths, and a thread's sums: an mma leaves it columns from two fragments of b.
   static constexpr int m = A::padded / A::lanes / row_warps, n = B::padded / B::lanes / column_warps;
-  static constexpr int column_sets = tensor_cores ? 2 : 1;
+  static constexpr int column_sets = tensor_cores ? 2 : 1, result_columns = divide_up(P::columns, 8) * 8;
 
   static_assert(P::rows >= 1 && P::rows <= 128 && P::columns >= 1 && P::columns <= 128 && depth >= 1);
-  static_assert(pitch >= B::padded && pitch % 4 == 0, "results are stored 16 bytes at a time");
+  static_assert(pitch >= result_columns && pitch % 4 == 0, "results are stored 16 bytes at a time");
   static_assert(P::scratch_floats >= A::padded * pitch, "the scratch holds the padded tile");
   static_assert(ahead >= 1, "the scratch holds two slabs");
 };
@@ -298,44 +300,43 @@ FUNCTION void multiply_add(float (&sums)[M][1][N], const float (&a)[M][4], const
         sums[i][0][j] += a[i][k] * b[j][k];
 }
 
-// Four depths are two words of bf16, which is one mma's worth, or four of tf32. Rounding to tf32 works in
-// place. Adding zero first puts each word in the register where the mma wants it, once; without
-// that the assembler moves it again for each mma.
-template <Precision PRECISION> FUNCTION unsigned rounded_word(const float (&depths)[4], int word) {
-  if constexpr (PRECISION == TF32)
-    return round_tf32(depths[word] + 0.0f);
-  else
-    return pack_bf16(depths[2 * word], depths[2 * word + 1]);
+// Four depths are two words of bf16, one mma's worth, or four of tf32. Rounding to tf32 works in place, so
+// ptxas would move a word again for every mma that wants it; adding zero first puts it there once.
+template <int LENGTH, int WORDS>
+FUNCTION void round_fragment(unsigned (&words)[LENGTH][WORDS], const float (&fragment)[LENGTH][4]) {
+#pragma unroll
+  for (int i = 0; i < LENGTH; i++)
+#pragma unroll
+    for (int w = 0; w < WORDS; w++)
+      if constexpr (WORDS == 4)
+        words[i][w] = round_tf32(fragment[i][w] + 0.0f);
+      else
+        words[i][w] = pack_bf16(fragment[i][2 * w], fragment[i][2 * w + 1]);
 }
 
 template <Precision PRECISION, int M, int N>
 FUNCTION void multiply_on_tensor_cores(float (&sums)[M][2][N], const float (&a)[M][4],
                                        const float (&b)[N][4]) {
+  constexpr int WORDS = PRECISION == TF32 ? 4 : 2;
+  unsigned rows[M][WORDS], columns[N][WORDS];
+  round_fragment(rows, a);
+  round_fragment(columns, b);
 #pragma unroll
-  for (int word = 0; word < (PRECISION == TF32 ? 4 : 2); word += 2) {
-    unsigned columns[N][2];
+  for (int i = 0; i < M; i += 2)
 #pragma unroll
-    for (int j = 0; j < N; j++) {
-      columns[j][0] = rounded_word<PRECISION>(b[j], word);
-      columns[j][1] = rounded_word<PRECISION>(b[j], word + 1);
-    }
-#pragma unroll
-    for (int i = 0; i < M; i += 2) {
-      unsigned rows[4] = {rounded_word<PRECISION>(a[i], word), rounded_word<PRECISION>(a[i + 1], word),
-                          rounded_word<PRECISION>(a[i], word + 1),
-                          rounded_word<PRECISION>(a[i + 1], word + 1)};
+    for (int w = 0; w < WORDS; w += 2)
 #pragma unroll
       for (int j = 0; j < N; j++) {
         float four[4] = {sums[i][0][j], sums[i][1][j], sums[i + 1][0][j], sums[i + 1][1][j]};
+        unsigned left[4] = {rows[i][w], rows[i + 1][w], rows[i][w + 1], rows[i + 1][w + 1]};
+        unsigned right[2] = {columns[j][w], columns[j][w + 1]};
         if constexpr (PRECISION == TF32)
-          mma_tf32(four, rows, columns[j]);
+          mma_tf32(four, left, right);
         else
-          mma_bf16(four, rows, columns[j]);
+          mma_bf16(four, left, right);
         sums[i][0][j] = four[0], sums[i][1][j] = four[1];
         sums[i + 1][0][j] = four[2], sums[i + 1][1][j] = four[3];
       }
-    }
-  }
 }
 
 // A thread's share of the product.
@@ -376,11 +377,14 @@ template <class T> struct Multiplier {
 #pragma unroll
     for (int set = 0; set < T::column_sets; set++) {
       int lane = T::tensor_cores ? seat.k / 2 + set : seat.column_lane;
-      float *corner = result + (rows.first_outer * T::pitch + Columns::first(seat.column_warp, lane));
+      int column = Columns::first(seat.column_warp, lane);
+      float *corner = result + (rows.first_outer * T::pitch + column);
 #pragma unroll
       for (int i = 0; i < T::m; i++)
 #pragma unroll
         for (int j = 0; j < T::n; j += Columns::width) {
+          if (!is_inside<T::result_columns, T::B::padded>(column + Columns::apart(j)))
+            continue;
           float *place = corner + (Rows::apart(i) * T::pitch + Columns::apart(j));
           float total[Columns::width] = {};
           if (T::splits > 1 && seat.split > 0)
@@ -424,16 +428,14 @@ FUNCTION void run_pipeline(Multiplier<T> &multiplier, const float *a, const floa
 
 // scratch[r * pitch + c] = the sum over k < depth of a[a_row(r) + a_depth(k)] * b[b_depth(k) + b_column(c)],
 // for r < rows <= 128 and c < columns <= 128. The rest of the scratch is overwritten too. All threads of the
-// block call this, and it begins and ends with a barrier. Besides the names above, P has:
+// block call this, and it begins and ends with a barrier. It fits in 128 registers if there are at most 64
+// rows or 64 columns. The offsets may be asked for indices out of range. Besides the names above, P has:
 //   a_run, b_run                  a Run
-//   a_depth_first, b_depth_first  for a scattered operand, whether neighbours in depth are the nearer in
-//   memory a_shared, b_shared            whether the operand is in shared memory, outside the scratch. Unless
-//   scattered it
-//                                 is read in place, fastest if its lines are an odd multiple of 4 floats
-//                                 apart
+//   a_depth_first, b_depth_first  for a scattered operand: are its neighbours in depth the nearer in memory?
+//   a_shared, b_shared            is it in shared memory, outside the scratch? Runs are then read in place,
+//                                 fastest if their lines are an odd multiple of 4 floats apart
 //   precision                     what the operands are rounded to; sums are float32, in a fixed order
-//   scratch_floats                the size of the scratch, which is aligned to 16 bytes; more deepens the
-//   pipeline
+//   scratch_floats                the scratch's size, of which any surplus deepens the pipeline
 template <class P> FUNCTION void tile_product(const float *a, const float *b, float *scratch) {
   using T = tiling::Plan<P>;
   tiling::Multiplier<T> multiplier(a, b, scratch);
