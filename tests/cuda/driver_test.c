@@ -1,5 +1,5 @@
-// The driver's interface, as far as it can be checked without a GPU.
-#include "runtime/device/cuda/driver.h"
+// The interfaces of the driver and cuBLASLt, as far as they can be checked without a GPU.
+#include "runtime/device/cuda/cublas_lt.h"
 #include "runtime/engine.h"
 #include "tests/support/test.h"
 
@@ -14,8 +14,33 @@
 CUDA_DRIVER_FUNCTIONS(SAME_PROTOTYPE)
 
 #define SAME_CONSTANT(ours, theirs, value)                                                                   \
-  _Static_assert((int)(ours) == (theirs), #ours " differs from cuda.h");
+  _Static_assert((int)(ours) == (theirs), #ours " differs from " #theirs);
 CUDA_DRIVER_CONSTANTS(SAME_CONSTANT)
+#endif
+
+#if __has_include(<cublasLt.h>)
+#include <cublasLt.h>
+
+CUBLAS_LT_CONSTANTS(SAME_CONSTANT)
+
+_Static_assert(sizeof(BlasAlgorithm) == sizeof(cublasLtMatmulAlgo_t) &&
+                   sizeof(BlasChoice) == sizeof(cublasLtMatmulHeuristicResult_t) &&
+                   offsetof(BlasChoice, algorithm) == offsetof(cublasLtMatmulHeuristicResult_t, algo) &&
+                   offsetof(BlasChoice, workspace_bytes) ==
+                       offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize) &&
+                   offsetof(BlasChoice, status) == offsetof(cublasLtMatmulHeuristicResult_t, state),
+               "a structure differs from cublasLt.h");
+
+// The header's structures have no tags to declare, so its names take the place of ours.
+#define BlasOperation cublasLtMatmulDescOpaque_t
+#define BlasLayout cublasLtMatrixLayoutOpaque_t
+#define BlasPreference cublasLtMatmulPreferenceOpaque_t
+#define BlasAlgorithm cublasLtMatmulAlgo_t
+#define BlasChoice cublasLtMatmulHeuristicResult_t
+#define SAME_BLAS_PROTOTYPE(result, name, parameters)                                                        \
+  _Static_assert(__builtin_types_compatible_p(__typeof__(name), result parameters),                          \
+                 #name " differs from cublasLt.h");
+CUBLAS_LT_FUNCTIONS(SAME_BLAS_PROTOTYPE)
 #endif
 
 static void assert_no_gpu(const char *driver, const char *text) {
@@ -43,11 +68,26 @@ static void the_stub_has_every_function_and_no_gpu(G_GNUC_UNUSED void **state) {
   assert_no_gpu(STUB_DRIVER, "CUDA cannot find a GPU");
 }
 
+// Opening finds every function, and only starting fails, for want of a GPU.
+static void the_real_cublas_lt_has_every_function(G_GNUC_UNUSED void **state) {
+  g_unsetenv("NSM_CUBLASLT");
+  g_autoptr(GError) error = NULL;
+  Blas *blas = blas_create(&error);
+  blas_destroy(blas);
+  if (g_error_matches(error, ENGINE_ERROR, ENGINE_ERROR_ABSENT)) {
+    g_clear_error(&error);
+    skip();
+  }
+  if (error)
+    assert_error_says(&error, "cuBLASLt cannot start");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_missing_driver_is_explained),
       cmocka_unit_test(a_missing_function_is_named),
       cmocka_unit_test(the_stub_has_every_function_and_no_gpu),
+      cmocka_unit_test(the_real_cublas_lt_has_every_function),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

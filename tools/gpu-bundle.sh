@@ -1,0 +1,87 @@
+#!/usr/bin/env bash
+# Packs all that gpu-check.sh needs into a folder that can be copied to any x86-64 Linux machine whose C library
+# is at least as new as this one's.
+#
+#   tools/gpu-bundle.sh [--build FOLDER] [BUNDLE]      default: builds in build/, packs build/gpu-bundle
+#
+# The golden files and the peers come from NSM_REFERENCE_DIR, if it is set.
+set -euo pipefail
+root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+most_bytes=40000000
+
+die() {
+  echo "gpu-bundle: $1" >&2
+  exit 1
+}
+
+if [[ ${1-} == --build ]]; then
+  build=$(realpath "${2:?--build needs a folder}")
+  shift 2
+else
+  build=$root/build
+  "$root/tools/setup.sh"
+fi
+[[ $# -le 1 && ${1-} != -* ]] || die "usage: tools/gpu-bundle.sh [--build FOLDER] [BUNDLE]"
+bundle=$(realpath -m "${1-$build/gpu-bundle}")
+
+claim_folder() {
+  [[ ! -e $bundle || -f $bundle/bundle.txt ]] || die "$bundle exists and is no bundle"
+  rm -rf "$bundle"
+  mkdir -p "$bundle"/{bin,lib,doubles,tests/commands}
+  echo "$("$build/nsmc" --version), $(git -C "$root" describe --always --dirty 2> /dev/null || echo 'no commit')," \
+    "$(getconf GNU_LIBC_VERSION)" > "$bundle/bundle.txt"
+}
+
+# Of the tests, those that can take a real GPU.
+pack_programs() {
+  local source doubles=$build/tests/cuda/libnsm_doubles.so
+  strip -o "$bundle/bin/nsmc" "$build/nsmc"
+  for source in "$root"/tests/cuda/*_test.c; do
+    grep -q 'select_gpu()' "$source" || continue
+    source=$(basename "$source" .c)
+    strip -o "$bundle/tests/$source" "$build/tests/$source"
+  done
+  [[ ! -f $doubles ]] || strip -o "$bundle/doubles/libnsm_doubles.so" "$doubles"
+}
+
+# The C library must stay the machine's own, as the NVIDIA driver was linked against that.
+pack_libraries() {
+  ldd "$bundle/bin/nsmc" "$bundle"/tests/*_test | sed -nE 's/.* => (.*) \(0x.*/\1/p' | sort -u |
+    grep -vE '/lib(c|m|dl|pthread|rt|resolv)\.so' | xargs -d '\n' cp -L -t "$bundle/lib"
+}
+
+write_launcher() {
+  {
+    echo '#!/usr/bin/env bash'
+    echo '# Runs nsmc on the bundled libraries. The tests name their files by the tree that they were built in.'
+    printf 'built_in=%q\n' "$root"
+    cat << 'END'
+bundle=$(dirname "$(realpath "$0")")
+export LD_LIBRARY_PATH=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+exec "$bundle/bin/nsmc" "${@/#"$built_in/tests/"/"$bundle/tests/"}"
+END
+  } > "$bundle/nsmc"
+  chmod +x "$bundle/nsmc"
+}
+
+pack_files() {
+  cp -r "$root/examples" "$root/tools/gpu-check.sh" "$root/LICENSE" "$bundle"
+  cp -r "$root/tests/parity" "$bundle/tests"
+  cp "$root/tests/commands/tiny.nsm" "$bundle/tests/commands"
+  if [[ -z ${NSM_REFERENCE_DIR-} ]]; then
+    echo "gpu-bundle: NSM_REFERENCE_DIR is not set, so there are no golden files and no peers" >&2
+    return
+  fi
+  mkdir -p "$bundle"/reference/{golden,peers}
+  cp "$NSM_REFERENCE_DIR"/golden/*.safetensors "$bundle/reference/golden"
+  cp "$NSM_REFERENCE_DIR"/peers/*.py "$bundle/reference/peers"
+}
+
+claim_folder
+pack_programs
+pack_libraries
+write_launcher
+pack_files
+bytes=$(du -sb "$bundle" | cut -f1)
+((bytes < most_bytes)) || die "$bundle has $bytes bytes, and must have fewer than $most_bytes"
+echo "$bundle"
