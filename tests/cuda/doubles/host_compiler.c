@@ -8,17 +8,17 @@
 
 extern const EmbeddedFile EMBEDDED_SHIM[];
 
-// Kernels cast pointers freely, which NVRTC tolerates. They need nothing of the C or C++ libraries but what
-// the doubles' own library brings with it.
-#define FLAGS                                                                                                \
-  "-std=c++17 -w -pipe -shared -fPIC -nostdlib -fvisibility=hidden -fno-exceptions -fno-rtti "               \
-  "-fno-strict-aliasing -fno-math-errno " BUILD_FLAGS
-
 #ifdef NSM_SANITIZE
-#define BUILD_FLAGS "-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all"
+#define SANITIZER_FLAGS " -g1 -fsanitize=address,undefined -fno-sanitize-recover=all"
 #else
-#define BUILD_FLAGS "-O1"
+#define SANITIZER_FLAGS ""
 #endif
+
+// A test's kernels take longer to compile than to run: in all, -Og costs 1.4 times the time of -O0, and
+// -O1 1.9 times. They cast pointers freely, and need no library but what the doubles' own brings with it.
+#define FLAGS                                                                                                \
+  "-std=c++17 -O0 -w -pipe -shared -fPIC -nostdlib -fvisibility=hidden -fno-exceptions -fno-rtti "           \
+  "-fno-strict-aliasing -fno-math-errno" SANITIZER_FLAGS
 
 static char *shim(void) {
   return g_strconcat(embedded_text(EMBEDDED_SHIM, "abi.h"), embedded_text(EMBEDDED_SHIM, "cuda.hpp"), NULL);
