@@ -20,14 +20,6 @@ static int tear_down(void **state) {
   return double_counts().live_objects == 0 ? 0 : -1;
 }
 
-// A refusal is both returned and counted.
-#define assert_refused(call)                                                                                 \
-  do {                                                                                                       \
-    int64_t complaints = double_counts().complaints;                                                         \
-    assert_int_not_equal(call, 0);                                                                           \
-    assert_int_equal(double_counts().complaints, complaints + 1);                                            \
-  } while (0)
-
 static RigLaunch increment(CudaAddress x) {
   return (RigLaunch){"increment", 1, 32, 0, {(int64_t)x}};
 }

@@ -22,19 +22,19 @@ static void assert_seeds_agree(uint32_t first, uint32_t end, EngineOptions optio
 }
 
 static void fused(G_GNUC_UNUSED void **state) {
-  assert_seeds_agree(0, 12, (EngineOptions){0});
+  assert_seeds_agree(0, 20, (EngineOptions){0});
 }
 
 static void unfused(G_GNUC_UNUSED void **state) {
-  assert_seeds_agree(12, 14, (EngineOptions){.switched_off = SWITCH_OFF_FUSION});
+  assert_seeds_agree(20, 24, (EngineOptions){.switched_off = SWITCH_OFF_FUSION});
 }
 
 static void in_tf32(G_GNUC_UNUSED void **state) {
-  assert_seeds_agree(14, 18, (EngineOptions){.precision = PRECISION_TF32});
+  assert_seeds_agree(24, 30, (EngineOptions){.precision = PRECISION_TF32});
 }
 
 static void in_bf16(G_GNUC_UNUSED void **state) {
-  assert_seeds_agree(18, 22, (EngineOptions){.precision = PRECISION_BF16});
+  assert_seeds_agree(30, 36, (EngineOptions){.precision = PRECISION_BF16});
 }
 
 int main(void) {

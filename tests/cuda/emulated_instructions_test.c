@@ -1,10 +1,11 @@
 // Known answers for what the emulator puts in the place of hardware. With NSM_TEST_REAL_GPU=1 the same
-// answers are asked of a GPU, and a disagreement means that the emulator is to be corrected.
+// answers are asked of a GPU, and a disagreement means that the emulator is to be corrected. ptx_test.c has
+// those for copies and rounding.
 #include "tests/cuda/doubles/formats.h"
 #include "tests/cuda/doubles/select.h"
 #include "tests/cuda/doubles/support/rig.h"
 
-enum { LANES = 32, THREADS = 256, MANY_PARAMETERS = 400, MUCH_SHARED_MEMORY = 99 << 10 };
+enum { LANES = 32, THREADS = 256, MANY_PARAMETERS = 400 };
 
 static const char KERNELS[] =
     "extern \"C\" __global__ void multiply(float *c, const unsigned *a, const unsigned *b, long long bf16) "
@@ -15,10 +16,6 @@ static const char KERNELS[] =
     "  unsigned right[2] = {b[2 * t], b[2 * t + 1]};\n"
     "  if (bf16) mma_bf16(sums, left, right); else mma_tf32(sums, left, right);\n"
     "  ((float4 *)c)[t] = make_float4(sums[0], sums[1], sums[2], sums[3]);\n"
-    "}\n"
-    "extern \"C\" __global__ void convert(unsigned *out, const float *in) {\n"
-    "  out[2 * threadIdx.x] = round_tf32(in[threadIdx.x]);\n"
-    "  out[2 * threadIdx.x + 1] = pack_bf16(in[threadIdx.x], -2.0f);\n"
     "}\n"
     "extern \"C\" __global__ void shuffle(int *out) {\n"
     "  int t = threadIdx.x, *own = out + 5 * t;\n"
@@ -40,17 +37,6 @@ static const char KERNELS[] =
     "    __syncwarp(mask);\n"
     "  }\n"
     "  out[t] = __shfl_xor_sync(~0u, total, 31);\n"
-    "}\n"
-    "extern \"C\" __global__ void stage(float *out, const float *in, long long floats) {\n"
-    "  float *shared = shared_memory() + floats - 4 * 256;\n"
-    "  int t = threadIdx.x;\n"
-    "  if (t % 2) copy_async_16(shared + 4 * t, in + 4 * t, t % 3);\n"
-    "  else for (int i = 4 * t; i < 4 * t + 4; i++) copy_async_4(shared + i, in + i, t % 3);\n"
-    "  copy_commit();\n"
-    "  copy_commit();\n"
-    "  copy_wait<1>();\n"
-    "  __syncthreads();\n"
-    "  ((float4 *)out)[255 - t] = ((const float4 *)shared)[255 - t];\n"
     "}\n";
 
 static void append_many_parameters(GString *text) {
@@ -145,21 +131,6 @@ static void fragments_are_laid_out_as_in_cutlass(void **state) {
   assert_product(*state, &BF16_A, &BF16_B, 2);
 }
 
-static void ties_round_away_in_tf32_and_to_even_in_bf16(void **state) {
-  const uint32_t in[] = {0x3f801000, 0xbf801000, 0x3f800fff, 0x3f808000,
-                         0x3f818000, 0x3f808001, 0x3fffffff, 0x7f800000};
-  const uint32_t tf32[] = {0x3f802000, 0xbf802000, 0x3f800000, 0x3f808000,
-                           0x3f818000, 0x3f808000, 0x40000000, 0x7f800000};
-  const uint32_t bf16[] = {0x3f80, 0xbf80, 0x3f80, 0x3f80, 0x3f82, 0x3f81, 0x4000, 0x7f80};
-  uint32_t out[G_N_ELEMENTS(in)][2] = {0};
-  int64_t values = (int64_t)rig_allocate(*state, in, sizeof in);
-  run(*state, (RigLaunch){"convert", 1, G_N_ELEMENTS(in), 0, {0, values}}, out, sizeof out);
-  for (size_t i = 0; i < G_N_ELEMENTS(in); i++) {
-    assert_int_equal(out[i][0] & TF32_BITS, tf32[i]);
-    assert_int_equal(out[i][1], 0xc0000000 | bf16[i]);
-  }
-}
-
 // ---- Warps and blocks
 
 static void shuffles_keep_to_their_segments(void **state) {
@@ -186,21 +157,6 @@ static void groups_of_a_warp_may_diverge(void **state) {
     }
 }
 
-static void copies_arrive_or_fill_with_zeros(void **state) {
-  Rig *rig = *state;
-  float in[4 * THREADS], out[4 * THREADS] = {0};
-  for (int i = 0; i < 4 * THREADS; i++)
-    in[i] = (float)i + 1;
-  assert_success(rig->driver.cuFuncSetAttribute(rig_function(rig, "stage"), CUDA_FUNCTION_MOST_SHARED_BYTES,
-                                                MUCH_SHARED_MEMORY));
-  int64_t values = (int64_t)rig_allocate(rig, in, sizeof in);
-  run(rig,
-      (RigLaunch){"stage", 1, THREADS, MUCH_SHARED_MEMORY, {0, values, MUCH_SHARED_MEMORY / sizeof(float)}},
-      out, sizeof out);
-  for (int i = 0; i < 4 * THREADS; i++)
-    assert_true(out[i] == (i / 4 % 3 ? in[i] : 0));
-}
-
 static void hundreds_of_arguments_arrive_in_order(void **state) {
   Rig *rig = *state;
   int64_t arguments[MANY_PARAMETERS], sum = 0, wanted = 0;
@@ -221,10 +177,8 @@ int main(void) {
     return SKIPPED;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(fragments_are_laid_out_as_in_cutlass),
-      cmocka_unit_test(ties_round_away_in_tf32_and_to_even_in_bf16),
       cmocka_unit_test(shuffles_keep_to_their_segments),
       cmocka_unit_test(groups_of_a_warp_may_diverge),
-      cmocka_unit_test(copies_arrive_or_fill_with_zeros),
       cmocka_unit_test(hundreds_of_arguments_arrive_in_order),
   };
   return cmocka_run_group_tests(tests, set_up, tear_down);

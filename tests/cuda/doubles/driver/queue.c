@@ -3,8 +3,7 @@
 #include "tests/cuda/doubles/driver/context.h"
 #include "tests/cuda/doubles/order.h"
 
-static GList *ready; // steps with work that can run, oldest first
-static int64_t step_count;
+static GList *ready; // steps with work that can run, the next one first
 
 void *work_create(size_t bytes, void (*run)(const Work *work)) {
   Work *work = g_rc_box_alloc0(bytes);
@@ -35,8 +34,19 @@ static void run_work(const Work *work) {
     work->run(work);
 }
 
-static int oldest_first(const void *a, const void *b) {
-  return ((const Step *)a)->number < ((const Step *)b)->number ? -1 : 1;
+// A shuffle draws a rank for each step, and not a step for each turn: that way a step may be passed over for
+// long, as it must be to show a missing dependence of a much later one.
+static int64_t next_rank(void) {
+  static int64_t step_count;
+  step_count++;
+  Order order = order_begin();
+  return order.kind == ORDER_SHUFFLED  ? order_random(&order)
+         : order.kind == ORDER_FORWARD ? step_count
+                                       : -step_count;
+}
+
+static int by_rank(const void *a, const void *b) {
+  return ((const Step *)a)->rank < ((const Step *)b)->rank ? -1 : 1;
 }
 
 static void finish(Step *step);
@@ -47,7 +57,7 @@ static void meet_dependence(void *follower) {
   if (--step->unmet > 0)
     return;
   if (step->work)
-    ready = g_list_insert_sorted(ready, step, oldest_first);
+    ready = g_list_insert_sorted(ready, step, by_rank);
   else
     finish(step);
 }
@@ -69,7 +79,7 @@ static void follow(Step *step, Step *earlier) {
 
 Step *queue_add(Work *work, Step *after, Step *also_after) {
   Step *step = g_rc_box_new(Step); // the queue's own reference, until it is done
-  *step = (Step){.number = step_count++, .work = work ? g_rc_box_acquire(work) : NULL, .unmet = 1};
+  *step = (Step){.rank = next_rank(), .work = work ? g_rc_box_acquire(work) : NULL, .unmet = 1};
   follow(step, after);
   follow(step, also_after);
   meet_dependence(g_rc_box_acquire(step));
@@ -79,13 +89,8 @@ Step *queue_add(Work *work, Step *after, Step *also_after) {
 void queue_run_one(void) {
   if (!ready)
     return;
-  Order order = order_begin();
-  GList *chosen = order.kind == ORDER_FORWARD ? ready
-                  : order.kind == ORDER_REVERSED
-                      ? g_list_last(ready)
-                      : g_list_nth(ready, order_random(&order) % g_list_length(ready));
-  Step *step = chosen->data;
-  ready = g_list_delete_link(ready, chosen);
+  Step *step = ready->data;
+  ready = g_list_delete_link(ready, ready);
   run_work(step->work);
   finish(step);
 }

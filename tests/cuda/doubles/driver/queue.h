@@ -19,7 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Work, work_release)
 typedef struct {
   bool done;
   int64_t done_at; // microseconds
-  int64_t number;  // in the order of queueing
+  int64_t rank;    // the lowest of those that can run goes first
   Work *work;
   int unmet;
   GSList *followers;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/device/cuda/driver.h"
+#include "tests/cuda/doubles/select.h"
 #include "tests/support/test.h"
 
 typedef struct {
@@ -47,3 +48,11 @@ void rig_begin_capture(const Rig *rig);
 CudaGraphExecutable *rig_end_capture(const Rig *rig);
 
 #define assert_success(status) assert_int_equal(status, 0)
+
+// That the doubles both return a failure and complain of it.
+#define assert_refused(call)                                                                                 \
+  do {                                                                                                       \
+    int64_t complaints_before = double_counts().complaints;                                                  \
+    assert_int_not_equal(call, 0);                                                                           \
+    assert_int_equal(double_counts().complaints, complaints_before + 1);                                     \
+  } while (0)
