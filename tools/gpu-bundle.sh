@@ -32,14 +32,15 @@ claim_folder() {
     "$(getconf GNU_LIBC_VERSION)" > "$bundle/bundle.txt"
 }
 
-# Of the tests, those that can take a real GPU.
+# Of the tests, those that ask for a GPU and do not insist on the doubles.
 pack_programs() {
-  local source doubles=$build/tests/cuda/libnsm_doubles.so
+  local source test doubles=$build/tests/cuda/libnsm_doubles.so
   strip -o "$bundle/bin/nsmc" "$build/nsmc"
   for source in "$root"/tests/cuda/*_test.c; do
-    grep -q 'select_gpu()' "$source" || continue
-    source=$(basename "$source" .c)
-    strip -o "$bundle/tests/$source" "$build/tests/$source"
+    test=tests/$(basename "$source" .c)
+    if grep -q NSM_TEST_REAL_GPU "$build/$test" && ! grep -q 'select_doubles()' "$source"; then
+      strip -o "$bundle/$test" "$build/$test"
+    fi
   done
   [[ ! -f $doubles ]] || strip -o "$bundle/doubles/libnsm_doubles.so" "$doubles"
 }

@@ -136,7 +136,14 @@ in_background() {
 
 # ---- Correctness
 
-run_test() { step "$1" 180 env "LD_LIBRARY_PATH=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" "$bundle/tests/$1"; }
+run_test() {
+  local environment=("LD_LIBRARY_PATH=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")
+  # The probes of the prelude read the real NVRTC's log, and only then take the doubles of the build folder.
+  if [[ $mode == emulated ]] && grep -q probes_compile "$bundle/tests/$1"; then
+    environment+=(NSM_TEST_REAL_GPU=0 NSM_NVRTC=)
+  fi
+  step "$1" 180 env "${environment[@]}" "$bundle/tests/$1"
+}
 
 # The known answers of the PTX come first: if they fail, they explain the rest.
 start_tests() {
@@ -219,6 +226,7 @@ time_workload() {
   local precision contender name
   for precision in "${precisions[@]}"; do
     for contender in "${contenders[@]}"; do
+      [[ $mode == gpu || $contender != torch || $precision == f32 ]] || continue # many CPUs crawl in bf16
       name=$1-$precision-$contender
       contender_command "$1" "$precision" "$contender"
       step "$name" 90 "${command[@]}" --seconds $timed_seconds || continue

@@ -100,14 +100,14 @@ static const struct {
 
 static const struct {
   const char *name;
-  Combiner combiner;
   Shape shape;
+  Combiner combiner;
   Mask axes;
 } REDUCTIONS[] = {
-    {"sum of rows", COMBINE_SUM, {3, {3, 5, 37}}, 4},   {"sum of columns", COMBINE_SUM, {3, {3, 29, 43}}, 2},
-    {"sum apart", COMBINE_SUM, {3, {7, 5, 3}}, 5},      {"long sum", COMBINE_SUM, {2, {4200, 17}}, 1},
-    {"maximum of rows", COMBINE_MAX, {2, {5, 151}}, 2}, {"maximum of columns", COMBINE_MAX, {2, {13, 21}}, 1},
-    {"maximum of all", COMBINE_MAX, {2, {3, 3}}, 3},
+    {"sum of rows", {3, {3, 5, 37}}, COMBINE_SUM, 4},   {"sum of columns", {3, {3, 29, 43}}, COMBINE_SUM, 2},
+    {"sum apart", {3, {7, 5, 3}}, COMBINE_SUM, 5},      {"long sum", {2, {4200, 17}}, COMBINE_SUM, 1},
+    {"maximum of rows", {2, {5, 151}}, COMBINE_MAX, 2}, {"maximum of columns", {2, {13, 21}}, COMBINE_MAX, 1},
+    {"maximum of all", {2, {3, 3}}, COMBINE_MAX, 3},
 };
 
 // Labels are letters from a, and size[] has their sizes.

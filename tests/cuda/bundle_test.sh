@@ -26,9 +26,10 @@ rehearse() {
 
 mkdir spare
 mv "$bundle"/tests/*_test spare
-mv spare/launch_test "$bundle/tests"
+mv spare/{ptx,launch}_test "$bundle/tests"
 rehearse 0 --only tests,quickstart,bench --precisions f32
 says results/summary.txt '^EMULATED'
+says results/summary.txt '^passed .* ptx_test$'
 says results/summary.txt '^passed .* launch_test$'
 says results/summary.txt '^passed .* quickstart$'
 says results/summary.txt '^tiny +f32 +[0-9.]+ +[0-9.]+ '
@@ -36,6 +37,7 @@ says results/speed.tsv '^emulated.tiny.f32.unfused.[0-9]'
 if grep -q 'GPU run' results/summary.txt; then fail "a rehearsal passes for a run on a GPU"; fi
 
 # It goes on after a failure, and says what time did not allow.
+rm "$bundle/tests/ptx_test"
 printf '#!/bin/sh\necho planted; exit 1\n' > "$bundle/tests/launch_test"
 rehearse 1 --only tests,quickstart
 says results/summary.txt '^FAILED .* launch_test$'

@@ -52,8 +52,9 @@ static Executable *must_load(Engine *engine, Program *program) {
 
 static void run_and_read(Engine *engine, Executable *executable, float *values) {
   g_autoptr(GError) error = NULL;
-  if (executable_run(executable, &error))
-    engine_read(engine, "state.x", values, &error);
+  executable_run(executable, &error);
+  assert_no_error(error);
+  engine_read(engine, "state.x", values, &error);
   assert_no_error(error);
 }
 
@@ -67,7 +68,7 @@ static Program *counting_program(const Engine *engine) {
   Program *program = new_program(engine, COUNTING_FLOATS);
   program->setup_phases = 1;
   add_phase(program, (Launch[]){new_launch(program, "if (!threadIdx.x) *x += 1;", SETUPS)}, 1);
-  Launch counters[COUNTERS];
+  Launch *counters = ARENA_NEW(program->arena, Launch, COUNTERS);
   for (int i = 0; i < COUNTERS; i++)
     counters[i] =
         new_launch(program, arena_printf(program->arena, "if (!threadIdx.x) *x += x[%d];", SETUPS - i), i);
@@ -203,7 +204,7 @@ static int check_products(Engine *engine, const LibraryProduct *products, int co
     wanted[i] = (float)(i * i / 3 % 13 - 6);
   assert_true(engine_write(engine, "state.x", SHAPE(floats), wanted, NULL));
   Program *program = new_program(engine, floats);
-  Launch launches[PRODUCT_COUNT];
+  Launch *launches = ARENA_NEW(program->arena, Launch, count);
   for (int i = 0; i < count; i++) {
     launches[i] = new_launch(
         program, arena_printf(program->arena, "if (!threadIdx.x) x[%d] = %d;", MARK, MARKED), i * REGION);
