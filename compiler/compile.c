@@ -17,6 +17,8 @@ static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *o
   schedule_verify(schedule);
   if (!(options->switched_off & SWITCH_OFF_MERGING))
     merge_stages(schedule);
+  if (gpu && !(options->switched_off & SWITCH_OFF_CHAINING))
+    recompute_cheap_values(schedule);
   update_in_place(schedule);
   schedule_verify(schedule);
   if (gpu) {

@@ -86,6 +86,18 @@ Affine affine_ravel(Shape shape, const Affine *index) {
   return position;
 }
 
+void affine_lay_out(Affine *address, int64_t *size, const Loops *loops, Mask which, const Affine *guide) {
+  while (which) {
+    int next = NO_LOOP;
+    for (int loop = loops->count - 1; loop >= 0; loop--)
+      if (mask_has(which, loop) && (next == NO_LOOP || ABS(guide->step[loop]) < ABS(guide->step[next])))
+        next = loop;
+    address->step[next] = *size;
+    *size *= loops->extent[next];
+    which &= ~mask_of(next);
+  }
+}
+
 void affine_broadcast(Shape shape, Shape operand, const Affine *index, Affine *source) {
   for (int axis = 0; axis < operand.rank; axis++)
     source[axis] = operand.size[axis] == 1 ? (Affine){0} : index[shape.rank - operand.rank + axis];

@@ -56,6 +56,10 @@ bool affine_divide(const Affine *affine, int64_t divisor, const Loops *loops, Af
 // The row-major position of an index.
 Affine affine_ravel(Shape shape, const Affine *index);
 
+// Gives the loops of `which` the next steps of a dense layout, in the order of their steps in `guide`.
+// `*size` is that of the layout so far, and grows.
+void affine_lay_out(Affine *address, int64_t *size, const Loops *loops, Mask which, const Affine *guide);
+
 // The index into `operand` of the element that broadcasting it to `shape` puts at `index`.
 void affine_broadcast(Shape shape, Shape operand, const Affine *index, Affine *source);
 

@@ -63,18 +63,21 @@ void graph_set_origin(Graph *graph, Origin origin) {
   graph->origin = (Origin){own_string(graph, origin.file), origin.line, own_string(graph, origin.scope)};
 }
 
+NodeId graph_find(const Graph *graph, const Primitive *op, const NodeId *operands, int operand_count,
+                  const void *attributes, size_t attribute_bytes) {
+  Node key = {op, .operands = operands, operand_count, attributes, attribute_bytes};
+  const Interned *known = g_hash_table_lookup(graph->interned, &key);
+  return known ? known->id : NO_NODE;
+}
+
 NodeId graph_intern(Graph *graph, const Primitive *op, const NodeId *operands, int operand_count,
                     const void *attributes, size_t attribute_bytes) {
-  Node node = {.op = op,
-               .operands = operands,
-               .operand_count = operand_count,
-               .attributes = attributes,
-               .attribute_bytes = attribute_bytes,
-               .origin = graph->origin};
-  const Interned *known = g_hash_table_lookup(graph->interned, &node);
-  if (known)
-    return known->id;
+  NodeId known = graph_find(graph, op, operands, operand_count, attributes, attribute_bytes);
+  if (known != NO_NODE)
+    return known;
 
+  Node node = {op, .operand_count = operand_count, .attribute_bytes = attribute_bytes,
+               .origin = graph->origin};
   for (int i = 0; i < operand_count; i++)
     assert(operands[i] >= 0 && operands[i] < graph->nodes.count);
   node.operands = arena_copy(graph->arena, operands, operand_count, sizeof(NodeId));

@@ -70,6 +70,10 @@ void graph_set_origin(Graph *graph, Origin origin);
 NodeId graph_intern(Graph *graph, const Primitive *op, const NodeId *operands, int operand_count,
                     const void *attributes, size_t attribute_bytes);
 
+// The same node if the graph has it; else NO_NODE.
+NodeId graph_find(const Graph *graph, const Primitive *op, const NodeId *operands, int operand_count,
+                  const void *attributes, size_t attribute_bytes);
+
 // The pointer stays valid as the graph grows.
 static inline const Node *graph_node(const Graph *graph, NodeId id) {
   return &graph->nodes.items[id];

@@ -124,6 +124,21 @@ void stage_renumber(Stage *stage, const int *numbers, Loops loops) {
   stage->loops = loops;
 }
 
+static void settle_reduced_loops(Stage *stage) {
+  int inside = 0;
+  for (ExprId id = 0; id < stage->exprs.count; id++)
+    if (stage->exprs.items[id].kind == EXPR_REDUCE)
+      return;
+  for (int i = 0; i < stage->stores.count; i++)
+    inside += stage_stores_inside(stage, &stage->stores.items[i]);
+  stage->tiled = false;
+  if (inside > 0 && (inside < stage->stores.count || stage->stores.items[0].mode == STORE_SCATTER))
+    return;
+  for (int loop = 0; loop < stage->loops.count && inside == 0; loop++)
+    stage->loops.extent[loop] = mask_has(stage->loops.reduced, loop) ? 1 : stage->loops.extent[loop];
+  stage->loops.reduced = 0;
+}
+
 void stage_prune(Stage *stage) {
   g_autofree bool *needed = g_new0(bool, stage->exprs.count);
   g_autofree ExprId *numbers = g_new0(ExprId, stage->exprs.count);
@@ -152,6 +167,7 @@ void stage_prune(Stage *stage) {
     store->value = numbers[store->value];
     store->row = store->row == NO_EXPR ? NO_EXPR : numbers[store->row];
   }
+  settle_reduced_loops(stage);
 }
 
 static bool walk_as_one(const Stage *stage, int outer, int inner) {
@@ -279,20 +295,28 @@ int64_t stage_flops(const Stage *stage) {
   return stage->chain ? flops * digits_parts(&stage->chain->parts) : flops;
 }
 
+static int64_t floats_reached(const Stage *stage, const Access *access) {
+  int64_t lowest, highest, trips = loops_trips(&stage->loops, affine_loops(&access->address, &stage->loops));
+  affine_range(&access->address, &stage->loops, &lowest, &highest);
+  // A window reaches elements more than once, but no more of them than its range holds.
+  int64_t reached = MIN(trips, highest - lowest + 1);
+  for (int digit = 0; stage->chain && digit < stage->chain->parts.count; digit++)
+    reached *= access->part_stride[digit] ? stage->chain->parts.extent[digit] : 1;
+  return reached;
+}
+
 int64_t stage_bytes(const Schedule *schedule, const Stage *stage) {
   int64_t floats = 0;
   for (int i = 0; i < stage_access_count(stage); i++) {
     const Access *access = stage_access(stage, i);
     if (access->region == NO_REGION || region_buffer(schedule, access->region)->on_chip)
       continue;
-    int64_t lowest, highest,
-        trips = loops_trips(&stage->loops, affine_loops(&access->address, &stage->loops));
-    affine_range(&access->address, &stage->loops, &lowest, &highest);
-    // A window reaches elements more than once, but no more of them than its range holds.
-    int64_t reached = MIN(trips, highest - lowest + 1);
-    for (int digit = 0; stage->chain && digit < stage->chain->parts.count; digit++)
-      reached *= access->part_stride[digit] ? stage->chain->parts.extent[digit] : 1;
-    floats += reached;
+    // Loads of one buffer, such as a matrix and its transpose, reach no more than all of it between them.
+    int64_t unread = region_buffer(schedule, access->region)->size;
+    for (int earlier = 0; i < stage->exprs.count && earlier < i; earlier++)
+      if (stage_access(stage, earlier)->region == access->region)
+        unread -= floats_reached(stage, stage_access(stage, earlier));
+    floats += CLAMP(unread, 0, floats_reached(stage, access));
   }
   return floats * (int64_t)sizeof(float);
 }

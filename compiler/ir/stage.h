@@ -92,6 +92,7 @@ typedef struct {
   // column load, and on a CPU moves it by one element.
   bool tiled;
   int phase;
+  bool on_demand;     // it repeats earlier work, and should run no sooner than its readers need it
   const Chain *chain; // NULL if it runs on its own
   Origin origin;
 } Stage;
@@ -166,7 +167,7 @@ int stage_split(Stage *stage, Split split);
 // Loop i becomes loop numbers[i] of `loops`; NO_LOOP drops a loop of one trip.
 void stage_renumber(Stage *stage, const int *numbers, Loops loops);
 
-// Drops the expressions that no store needs.
+// Drops the expressions that no store needs, and reduced loops that then have no purpose.
 void stage_prune(Stage *stage);
 
 // Drops loops of one trip, joins loops that every access walks as one, and orders the rest from the longest

@@ -60,7 +60,7 @@ static void print_loop(Printer *printer, LoopHead head) {
   put(printer, "for (unsigned row = threadIdx.x / %d; row < %" PRId64 "; row += %d) {\n", threads,
       head.end * head.inner_extent, CUDA_BLOCK_THREADS / threads);
   indent(printer);
-  put(printer, "int i%d = ", head.counter);
+  put(printer, "[[maybe_unused]] int i%d = ", head.counter);
   print_digit(printer, "row", head.inner_extent, head.end, true);
   if (head.inner_counter != NO_LOOP)
     put(printer, ", i%d = row %% %" PRId64, head.inner_counter, head.inner_extent);

@@ -7,8 +7,7 @@ enum {
   WIDEST_VECTOR = WARP * FLOATS_PER_THREAD,
   WIDEST_TILE = 128,
   LARGEST_TILE = 128 * 64, // its sums and operands fit in the 128 registers that allow two blocks at once
-  TILE_ROW_UNIT = 16,      // those of mma.sync
-  TILE_COLUMN_UNIT = 8,
+
   SLAB_PITCH = 20, // 16 steps of the sum, and a gap against bank conflicts
   MEMORY_LATENCY = 400,
   LOADS_IN_FLIGHT = 4,
@@ -159,6 +158,12 @@ double block_cycles(const Stage *stage, Mapping mapping) {
   int64_t rounds = divide_up(task_count(stage, mapping), CUDA_BLOCK_THREADS / task_threads(stage, mapping));
   int64_t waits = rounds * divide_up(loops_trips(loops, loops->reduced), at_once * LOADS_IN_FLIGHT);
   return fmax(mapping.cycles, (double)waits * MEMORY_LATENCY / 2) + MEMORY_LATENCY;
+}
+
+double grid_cycles(const Stage *stage, Mapping mapping, const Target *target) {
+  int64_t shares = MAX(loops_trips(&stage->loops, stage->loops.reduced) / SHORTEST_TILE_SUM, 1);
+  int64_t blocks = stage->tiled ? MIN(task_count(stage, mapping) * shares, target->workers) : target->workers;
+  return mapping.cycles / (double)blocks + MEMORY_LATENCY;
 }
 
 Mapping settle_tiling(Stage *stage, const Target *target) {

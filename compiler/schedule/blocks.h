@@ -8,7 +8,10 @@ enum {
   FLOATS_PER_THREAD = 4,        // of a vector: one 16-byte access
   LONGEST_ROW_IN_REGISTERS = 4, // vectors
   SHORTEST_TILE_SUM = 256,      // steps that repay a tile of partial sums
-  CYCLES_BETWEEN_LAUNCHES = 3000,
+  TILE_ROW_UNIT = 16,           // those of mma.sync
+  TILE_COLUMN_UNIT = 8,
+  // About 1.3 microseconds in a graph, and as long again for one kernel to drain and the next to fill.
+  CYCLES_BETWEEN_LAUNCHES = 4500,
 };
 
 // Of one step of the sum, for all rows and columns.
@@ -33,6 +36,9 @@ int64_t scratch_floats(const Stage *stage, Mapping mapping);
 
 // The time in which one block does the whole stage.
 double block_cycles(const Stage *stage, Mapping mapping);
+
+// And in which the whole GPU does.
+double grid_cycles(const Stage *stage, Mapping mapping, const Target *target);
 
 // The mapping of a stage that has been cut into parts. A product left too thin for tiles becomes plain loops.
 Mapping settle_tiling(Stage *stage, const Target *target);

@@ -221,13 +221,17 @@ static void store_reshape(Builder *builder, NodeId id) {
   commit(builder, &draft->stage, (Store){STORE_ASSIGN, access, draft->values[0], .row = NO_EXPR});
 }
 
-static void store_zeros(Builder *builder, Location location, Shape shape, Origin origin) {
+// Once, or if `apart` is not 0, also that much further on.
+static void store_zeros(Builder *builder, Location location, Shape shape, int64_t apart, Origin origin) {
   if (shape_count(shape) == 0)
     return;
-  Draft draft = {.nest = nest_over(shape)};
-  draft.stage = (Stage){.loops = draft.nest.loops, .origin = origin};
-  draft.values[0] = stage_constant(builder->scratch, &draft.stage, 0);
-  commit_at(builder, &draft, location);
+  Nest nest = nest_over(shape);
+  Stage stage = {.loops = nest.loops, .origin = origin};
+  Access access = access_at(&location, shape.rank, nest.result);
+  access.address.step[stage.loops.count] = apart;
+  stage.loops.extent[stage.loops.count++] = apart ? 2 : 1;
+  commit(builder, &stage,
+         (Store){STORE_ASSIGN, access, stage_constant(builder->scratch, &stage, 0), .row = NO_EXPR});
 }
 
 static void store_join(Builder *builder, NodeId id) {
@@ -247,10 +251,11 @@ static void store_join(Builder *builder, NodeId id) {
   Location location = builder->locations[id];
   Shape margin = node->shape;
   margin.size[axis] = first_slot.start;
-  store_zeros(builder, location, margin, node->origin);
+  bool equal = first_slot.start == node->shape.size[axis] - end;
+  store_zeros(builder, location, margin, equal ? end * location.stride[axis] : 0, node->origin);
   location.offset += end * location.stride[axis];
-  margin.size[axis] = node->shape.size[axis] - end;
-  store_zeros(builder, location, margin, node->origin);
+  margin.size[axis] = equal ? 0 : node->shape.size[axis] - end;
+  store_zeros(builder, location, margin, 0, node->origin);
 }
 
 static void store_nest(Builder *builder, NodeId id) {
@@ -275,7 +280,7 @@ static void store_nest(Builder *builder, NodeId id) {
 static void store_scatter(Builder *builder, NodeId id) {
   const Node *node = graph_node(builder->graph, id);
   Location location = locate(builder, id, row_major_layout());
-  store_zeros(builder, location, node->shape, node->origin);
+  store_zeros(builder, location, node->shape, 0, node->origin);
 
   Draft *draft = ARENA_NEW(builder->scratch, Draft, 1);
   draft->nest = nest_over(graph_shape(builder->graph, node->operands[0]));
@@ -342,7 +347,7 @@ Schedule *build_stages(const Graph *graph, const CompileOptions *options, Arena 
   g_autoptr(Arena) scratch = arena_create();
   Schedule *schedule = ARENA_NEW(arena, Schedule, 1);
   *schedule = (Schedule){.arena = arena, .graph = graph, .target = options->target, .batch = batch_of(graph)};
-  Builder builder = {schedule, graph, plan_storage(graph, options->switched_off, tables),
+  Builder builder = {schedule, graph, plan_storage(graph, options, tables),
                      ARENA_NEW(tables, Location, graph->nodes.count), scratch};
   for (NodeId id = 0; id < graph->nodes.count; id++)
     builder.locations[id].region = NO_REGION;

@@ -20,8 +20,25 @@ static void place(Placer *placer, int number, int wave) {
 }
 
 static void place_fillers_before(Placer *placer, int number, const bool *members) {
-  for (int filler; (filler = waiting_filler(&placer->readiness, number, members)) >= 0;)
+  for (int filler; (filler = awaited_stage(&placer->readiness, number, placer->wave, members)) != NOTHING;) {
+    g_assert(filler != LATER_WAVE && is_filler(&placer->schedule->stages.items[filler]));
     place(placer, filler, placer->wave - 1);
+  }
+}
+
+// Lets the stages that one waits for start chains of their own. False if it waits for none but fillers.
+static bool call_for_inputs(Placer *placer, int number) {
+  Stage *stages = placer->schedule->stages.items;
+  bool called = false;
+  for (int i = 0; i < stages[number].exprs.count; i++) {
+    RegionId region = stage_reads(&stages[number], i);
+    for (int n = 0; region != NO_REGION && n < placer->readiness.writers.items[region].count; n++) {
+      int writer = placer->readiness.writers.items[region].items[n];
+      called |= stages[writer].on_demand && placer->readiness.wave.items[writer] == UNPLACED;
+      stages[writer].on_demand = false;
+    }
+  }
+  return called;
 }
 
 static void place_alone(Placer *placer, int number) {
@@ -64,13 +81,15 @@ static bool place_wave(Placer *placer, int phase, Arena *scratch) {
   for (int number = 0; number < placer->schedule->stages.count; number++) {
     const Stage *stage = &placer->schedule->stages.items[number];
     if (placer->readiness.wave.items[number] != UNPLACED || stage->phase != phase || is_filler(stage) ||
-        !is_ready(&placer->readiness, number, placer->wave, NULL))
+        stage->on_demand || !is_ready(&placer->readiness, number, placer->wave))
       continue;
     arena_empty(scratch);
     Growth growth =
         placer->chaining ? grow_chain(&placer->readiness, number, placer->wave, scratch) : (Growth){0};
     if (growth.members.count)
       place_chain(placer, &growth, scratch);
+    else if (call_for_inputs(placer, number))
+      number = -1; // they come earlier
     else
       place_alone(placer, number);
   }

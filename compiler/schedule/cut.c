@@ -62,15 +62,15 @@ bool keeps_to_own_part(const Stage *stage, const Access *access, const Digits *p
   return true;
 }
 
-bool ownership_of_store(const Stage *stage, const Access *store, const Digits *parts, DigitLoops loops,
-                        Ownership *ownership) {
+bool ownership_of_access(const Stage *stage, const Access *access, const Digits *parts, DigitLoops loops,
+                         Ownership *ownership) {
   *ownership = (Ownership){0};
   for (int digit = 0; digit < parts->count; digit++)
-    ownership->step[digit] = store->address.step[loops.loop[digit]];
-  if (keeps_to_own_part(stage, store, parts, loops, ownership))
+    ownership->step[digit] = access->address.step[loops.loop[digit]];
+  if (keeps_to_own_part(stage, access, parts, loops, ownership))
     return true;
-  ownership->origin = store->address.offset; // rows that start after a margin
-  return keeps_to_own_part(stage, store, parts, loops, ownership);
+  ownership->origin = access->address.offset; // rows that start after a margin
+  return keeps_to_own_part(stage, access, parts, loops, ownership);
 }
 
 Mask digit_loop_mask(const Digits *parts, DigitLoops loops) {

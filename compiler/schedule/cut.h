@@ -23,9 +23,9 @@ bool find_digit_loops(Stage *stage, int access, const Digits *parts, const Owner
 bool keeps_to_own_part(const Stage *stage, const Access *access, const Digits *parts, DigitLoops loops,
                        const Ownership *ownership);
 
-// The ownership that a store gives its buffer. False if the parts' elements mingle in no regular way.
-bool ownership_of_store(const Stage *stage, const Access *store, const Digits *parts, DigitLoops loops,
-                        Ownership *ownership);
+// The ownership that an access gives its buffer. False if the parts' elements mingle in no regular way.
+bool ownership_of_access(const Stage *stage, const Access *access, const Digits *parts, DigitLoops loops,
+                         Ownership *ownership);
 
 Mask digit_loop_mask(const Digits *parts, DigitLoops loops);
 

@@ -1,6 +1,7 @@
 // A chain takes in any stage that reads what it wrote, as long as each part needs only its own share of that
 // and running in the chain's blocks is not much slower than running alone. A stage that sums across parts
-// joins as well if its partial sums are small. Several ways to cut the first stage are tried.
+// joins as well if its partial sums are small. A stage brings with it the stages that it still waits for.
+// Several ways to cut the first stage are tried.
 //
 // This is all that makes the fused families. Cut by rows, a chain carries tokens through norms, linear layers
 // and residuals; cut by queries or heads, it keeps attention's scores on chip; cut by samples, it strings
@@ -8,15 +9,18 @@
 #include "compiler/schedule/growth.h"
 
 #include "compiler/schedule/blocks.h"
+#include "compiler/schedule/first_cuts.h"
 #include "compiler/schedule/library.h"
 #include "compiler/schedule/partials.h"
-#include "compiler/schedule/samples.h"
 
 enum {
-  LONGEST_CHAIN = 64,         // stages; beyond that, compiling in parallel matters more than a launch
-  MOST_ACCESSES = 400,        // a kernel's parameters stay under 4 KiB
-  CACHE_BYTES_PER_CYCLE = 24, // that one multiprocessor gets from L2
-  COMFORTABLE_PART = 4096,    // floats of one buffer
+  LONGEST_CHAIN = 64,          // stages; beyond that, compiling in parallel matters more than a launch
+  MOST_ACCESSES = 400,         // a kernel's parameters stay under 4 KiB
+  MEMORY_BYTES_PER_CYCLE = 14, // for each multiprocessor
+  BUFFERS_ON_CHIP = 6,         // that a chain typically has alive at once, its tiles' scratch space included
+  DEEPEST_PULL = 12,
+  CACHED_PARTIAL_BYTES = 2 << 20,
+
 };
 
 typedef struct {
@@ -25,13 +29,15 @@ typedef struct {
   int wave;
   Arena *arena;
   Growth growth;
-  bool *is_member; // of each stage
+  bool *is_member; // of each stage; also set for the fillers that are left to the wave before
+  StageList marked;
   StageList frontier;
   int accesses;
 } Grower;
 
-static OwnedBuffer *find_owned(const Grower *grower, const Access *access) {
-  for (int i = 0; access->region != NO_REGION && i < grower->growth.owned.count; i++)
+// The latest entry counts, so that entries are only ever added and a roll-back is a truncation.
+static const OwnedBuffer *find_owned(const Grower *grower, const Access *access) {
+  for (int i = grower->growth.owned.count - 1; access->region != NO_REGION && i >= 0; i--)
     if (grower->growth.owned.items[i].buffer == grower->schedule->regions.items[access->region].buffer)
       return &grower->growth.owned.items[i];
   return NULL;
@@ -66,49 +72,91 @@ static bool respects_ownership(const Grower *grower, const Member *member) {
   return true;
 }
 
-static bool partial_sums_are_small(const Grower *grower, const Member *member) {
-  const Stage *stage = &member->stage;
+static int64_t partial_sum_bytes(const Grower *grower, const Member *member) {
+  const Loops *loops = &member->stage.loops;
   Mask summed = summed_digits(grower, member);
-  int64_t bytes = loops_trips(&stage->loops, ~stage->loops.reduced | summed) * (int64_t)sizeof(float);
-  return !summed || (can_split_reduction(stage) && 4 * bytes <= stage_bytes(grower->schedule, stage));
+  return summed ? loops_trips(loops, ~loops->reduced | summed) * (int64_t)sizeof(float) : 0;
 }
 
-static double cycles_saved(const Grower *grower, const Member *member) {
-  const Target *target = &grower->schedule->target;
-  const Stage *whole = &grower->schedule->stages.items[member->number];
-  int64_t parts = digits_parts(&grower->growth.parts);
-  double alone = choose_mapping(whole, target).cycles / target->workers + CYCLES_BETWEEN_LAUNCHES;
+// A product that is the only reader of the chain's last result, as a perceptron's second layer is of the
+// hidden one, may leave larger partial sums than that result, so long as they stay in the L2 cache.
+static bool finishes_hidden_layer(const Grower *grower, const Member *member) {
+  const Stage *stage = &member->stage;
+  if (!stage->tiled || (grower->schedule->batch > 1 && mask_has(stage->loops.reduced, member->loops.loop[0])))
+    return false;
+  const Access *rows = stage_factors(stage).row;
+  return find_owned(grower, rows) && grower->readiness->readers.items[rows->region].count == 1 &&
+         partial_sum_bytes(grower, member) <= CACHED_PARTIAL_BYTES;
+}
 
+static bool partial_sums_are_small(const Grower *grower, const Member *member) {
+  int64_t bytes = partial_sum_bytes(grower, member);
+  return bytes == 0 || (can_split_reduction(&member->stage) &&
+                        (2 * bytes <= stage_bytes(grower->schedule, &member->stage) ||
+                         finishes_hidden_layer(grower, member)));
+}
+
+static bool fits_on_chip(const Grower *grower, int64_t bytes) {
+  return bytes / digits_parts(&grower->growth.parts) <=
+         grower->schedule->target.cache_bytes / BUFFERS_ON_CHIP;
+}
+
+static double traffic_cycles(const Target *target, int64_t bytes) {
+  return (double)bytes / target->workers / MEMORY_BYTES_PER_CYCLE;
+}
+
+static double worth_of(const Schedule *schedule, const Stage *stage) {
+  const Target *target = &schedule->target;
+  return grid_cycles(stage, choose_mapping(stage, target), target) +
+         traffic_cycles(target, stage_bytes(schedule, stage));
+}
+
+// What a member takes from the chain on chip is neither written to device memory nor read back.
+static double cost_of(const Grower *grower, const Member *member) {
+  const Schedule *schedule = grower->schedule;
+  int64_t bytes = stage_bytes(schedule, &member->stage) + 2 * partial_sum_bytes(grower, member);
+  for (int i = 0; i < member->stage.exprs.count; i++) {
+    const Access *load = stage_access(&member->stage, i);
+    int64_t size =
+        find_owned(grower, load) ? region_buffer(schedule, load->region)->size * (int64_t)sizeof(float) : 0;
+    bytes -= fits_on_chip(grower, size) ? 2 * size : 0;
+  }
   Chain chain = {0};
   Stage part = stage_copy(grower->arena, &member->stage);
   part.chain = &chain;
   cut_stage(&part, &grower->growth.parts, member->loops);
-  double within =
-      block_cycles(&part, settle_tiling(&part, target)) * (double)divide_up(parts, target->workers);
+  int64_t rounds = divide_up(digits_parts(&grower->growth.parts), schedule->target.workers);
+  return (double)rounds * block_cycles(&part, settle_tiling(&part, &schedule->target)) +
+         traffic_cycles(&schedule->target, bytes);
+}
 
-  for (int i = 0; i < whole->exprs.count; i++) {
-    const Access *load = stage_access(whole, i);
-    int64_t bytes = find_owned(grower, load)
-                        ? region_buffer(grower->schedule, load->region)->size * (int64_t)sizeof(float)
-                        : 0;
-    if (bytes / parts <= target->cache_bytes / 3)
-      alone += 2.0 * (double)bytes / target->workers / CACHE_BYTES_PER_CYCLE;
-  }
-  return alone - within;
+// Every stage must run some time, so the best chain is not the one that saves most, but the one that does
+// most for its cost. That includes its own launch, and the one that its end forces on what follows.
+static double efficiency(const Growth *growth) {
+  return growth->worth / (growth->cost + 2 * CYCLES_BETWEEN_LAUNCHES);
+}
+
+static void mark(Grower *grower, int number) {
+  grower->is_member[number] = true;
+  VECTOR_PUSH(grower->arena, grower->marked, number);
+}
+
+// Takes back all that was added since the grower was as in `before`.
+static void roll_back(Grower *grower, const Grower *before) {
+  for (int i = before->marked.count; i < grower->marked.count; i++)
+    grower->is_member[grower->marked.items[i]] = false;
+  *grower = *before;
 }
 
 static void add_member(Grower *grower, Member member) {
   const Stage *stage = &member.stage;
   for (int i = stage->exprs.count; i < stage_access_count(stage); i++) {
     const Access *store = stage_access(stage, i);
-    OwnedBuffer *known = find_owned(grower, store),
-                owned = {.buffer = grower->schedule->regions.items[store->region].buffer};
+    OwnedBuffer owned = {.buffer = grower->schedule->regions.items[store->region].buffer};
     bool deferred = is_deferred(grower, &member, i);
-    if (known) {
-      known->readable &= !deferred;
-    } else {
-      owned.readable = !deferred && ownership_of_store(stage, store, &grower->growth.parts, member.loops,
-                                                       &owned.ownership);
+    if (deferred || !find_owned(grower, store)) {
+      owned.readable = !deferred && ownership_of_access(stage, store, &grower->growth.parts, member.loops,
+                                                        &owned.ownership);
       VECTOR_PUSH(grower->arena, grower->growth.owned, owned);
     }
     for (RegionId region = store->region; region != NO_REGION;
@@ -119,7 +167,7 @@ static void add_member(Grower *grower, Member member) {
   for (int i = 0; i < stage_access_count(stage); i++)
     grower->accesses +=
         stage_access(stage, i)->region != NO_REGION || stage->exprs.items[i].kind >= EXPR_INDEX;
-  grower->is_member[member.number] = true;
+  mark(grower, member.number);
   VECTOR_PUSH(grower->arena, grower->growth.members, member);
 }
 
@@ -136,35 +184,72 @@ static bool fit(const Grower *grower, int number, Member *member) {
   return false;
 }
 
-// Fillers that cannot join are placed in the wave before.
-static void add_fillers(Grower *grower, int number) {
-  StageList left_out = {0};
-  for (int filler; (filler = waiting_filler(grower->readiness, number, grower->is_member)) >= 0;) {
-    Member member;
-    if (fit(grower, filler, &member) && !summed_digits(grower, &member))
-      add_member(grower, member);
-    else
-      grower->is_member[left_out.items[VECTOR_PUSH(grower->arena, left_out, filler)]] = true;
+// Lets the chain own the buffers that a stage reads from `writer`, as that stage is cut.
+static void claim_inputs(Grower *grower, const Member *reader, int writer) {
+  const Stage *stage = &reader->stage, *source = &grower->schedule->stages.items[writer];
+  for (int i = 0; i < stage->exprs.count; i++) {
+    const Access *load = stage_access(stage, i);
+    for (int n = 0; load->region != NO_REGION && n < source->stores.count && !find_owned(grower, load); n++) {
+      if (!region_contains(grower->schedule, load->region, source->stores.items[n].access.region))
+        continue;
+      OwnedBuffer owned = {.buffer = grower->schedule->regions.items[load->region].buffer, .readable = true};
+      if (ownership_of_access(stage, load, &grower->growth.parts, reader->loops, &owned.ownership))
+        VECTOR_PUSH(grower->arena, grower->growth.owned, owned);
+    }
   }
-  for (int i = 0; i < left_out.count; i++)
-    grower->is_member[left_out.items[i]] = false;
+}
+
+static bool admit(Grower *grower, Member member, int depth);
+
+static bool pull_in(Grower *grower, const Member *reader, int writer, int depth) {
+  const Stage *stage = &grower->schedule->stages.items[writer];
+  Grower before = *grower;
+  Member member;
+  claim_inputs(grower, reader, writer);
+  if (depth < DEEPEST_PULL && can_be_member(grower->schedule, stage) && fit(grower, writer, &member) &&
+      admit(grower, member, depth + 1) && respects_ownership(grower, reader))
+    return true;
+  roll_back(grower, &before);
+  if (is_filler(stage))
+    mark(grower, writer);
+  return is_filler(stage);
+}
+
+// Adds a stage that fits, after all that it waits for. On failure the caller rolls back.
+static bool admit(Grower *grower, Member member, int depth) {
+  double worth = worth_of(grower->schedule, &grower->schedule->stages.items[member.number]);
+  // A loss of up to a launch or two is worth the stages that may follow.
+  if (cost_of(grower, &member) > worth + 2 * CYCLES_BETWEEN_LAUNCHES ||
+      grower->accesses + stage_access_count(&member.stage) > MOST_ACCESSES)
+    return false;
+  for (int writer; (writer = awaited_stage(grower->readiness, member.number, grower->wave,
+                                           grower->is_member)) != NOTHING;)
+    if (writer == LATER_WAVE || !pull_in(grower, &member, writer, depth))
+      return false;
+  grower->growth.worth += worth;
+  grower->growth.cost += cost_of(grower, &member);
+  add_member(grower, member);
+  return true;
+}
+
+// A result that is too large for this chain's blocks, and much larger than its inputs, is better left to a
+// chain that is cut finer.
+static bool would_spill(const Grower *grower, const Member *member) {
+  const Stage *stage = &member->stage;
+  int64_t bytes = loops_trips(&stage->loops, ~stage->loops.reduced) * (int64_t)sizeof(float);
+  return !fits_on_chip(grower, bytes) && 4 * bytes > 3 * stage_bytes(grower->schedule, stage);
 }
 
 static void try_to_add(Grower *grower, int number, int phase) {
   const Stage *stage = &grower->schedule->stages.items[number];
+  Grower before = *grower;
   Member member;
-  if (grower->is_member[number] || grower->readiness->wave.items[number] != UNPLACED ||
-      stage->phase != phase || grower->accesses + stage_access_count(stage) > MOST_ACCESSES ||
-      !is_ready(grower->readiness, number, grower->wave, grower->is_member) ||
-      !can_be_member(grower->schedule, stage) || !fit(grower, number, &member))
-    return;
-  double saved = cycles_saved(grower, &member);
-  // A small loss is worth the stages that may follow.
-  if (saved < -CYCLES_BETWEEN_LAUNCHES)
-    return;
-  grower->growth.gain += saved;
-  add_fillers(grower, number);
-  add_member(grower, member);
+  if (!grower->is_member[number] && grower->readiness->wave.items[number] == UNPLACED &&
+      stage->phase == phase && !stage->on_demand &&
+      awaited_stage(grower->readiness, number, grower->wave, grower->is_member) != LATER_WAVE &&
+      can_be_member(grower->schedule, stage) && fit(grower, number, &member) &&
+      !would_spill(grower, &member) && !admit(grower, member, 0))
+    roll_back(grower, &before);
 }
 
 static int pop_earliest(StageList *list) {
@@ -176,81 +261,31 @@ static int pop_earliest(StageList *list) {
   return earliest;
 }
 
-static Growth grow_from(Grower *grower, Member first, Digits parts) {
-  grower->growth = (Growth){.parts = parts};
-  grower->frontier.count = grower->accesses = 0;
-  if (!partial_sums_are_small(grower, &first))
-    return (Growth){0};
-  grower->growth.gain = cycles_saved(grower, &first) - CYCLES_BETWEEN_LAUNCHES;
-  add_member(grower, first);
-  while (grower->frontier.count && grower->growth.members.count < LONGEST_CHAIN)
-    try_to_add(grower, pop_earliest(&grower->frontier), first.stage.phase);
-  for (int i = 0; i < grower->growth.members.count; i++)
-    grower->is_member[grower->growth.members.items[i].number] = false;
-  return grower->growth.members.count > 1 ? grower->growth : (Growth){0};
-}
-
-static void take_digit(Member *member, Digits *parts, int loop, int64_t extent) {
-  if (extent == 1)
-    return;
-  if (extent < member->stage.loops.extent[loop])
-    stage_split(&member->stage, (Split){loop, member->stage.loops.extent[loop] / extent});
-  member->loops.loop[parts->count] = loop;
-  parts->extent[parts->count++] = extent;
-}
-
-// The parallel loop with the longest step in the first store, after skipping some.
-static int outer_loop(const Member *member, Mask taken, int skipped) {
-  const Stage *stage = &member->stage;
-  const int64_t *step = stage->stores.items[0].access.address.step;
-  int outer = NO_LOOP;
-  for (int loop = 0; loop < stage->loops.count; loop++)
-    if (mask_has(loops_all(&stage->loops) & ~stage->loops.reduced & ~taken, loop) &&
-        (outer == NO_LOOP || step[loop] > step[outer]))
-      outer = loop;
-  return skipped && outer != NO_LOOP ? outer_loop(member, taken | mask_of(outer), skipped - 1) : outer;
-}
-
-// The batch is a digit of its own, because later stages may have it as a loop of its own.
-static Digits cut_first_stage(const Schedule *schedule, Member *member, int64_t wanted, int skipped) {
-  Digits parts = {0};
-  int sample_loop = sample_loop_of_loads(schedule, &member->stage);
-  if (sample_loop != NO_LOOP && wanted > 1)
-    take_digit(member, &parts, sample_loop, schedule->batch);
-  for (bool whole = true; whole && parts.count < MAX_DIGITS;) {
-    int loop = outer_loop(member, digit_loop_mask(&parts, member->loops), skipped);
-    if (loop == NO_LOOP)
+// Keeps in `best` the most efficient chain seen.
+static void grow_from(Grower grower, Member first, Digits parts, Growth *best) {
+  Grower empty = grower;
+  grower.growth.parts = parts;
+  bool started = partial_sums_are_small(&grower, &first) && admit(&grower, first, 0);
+  while (started) {
+    if (grower.growth.members.count > 1 && efficiency(&grower.growth) > efficiency(best))
+      *best = grower.growth;
+    if (!grower.frontier.count || grower.growth.members.count >= LONGEST_CHAIN)
       break;
-    int64_t extent = nearest_divisor(member->stage.loops.extent[loop], wanted / digits_parts(&parts));
-    whole = extent == member->stage.loops.extent[loop];
-    take_digit(member, &parts, loop, extent);
+    try_to_add(&grower, pop_earliest(&grower.frontier), first.stage.phase);
   }
-  return parts;
+  roll_back(&grower, &empty);
 }
 
 Growth grow_chain(const Readiness *readiness, int first, int wave, Arena *arena) {
   const Schedule *schedule = readiness->schedule;
   const Stage *stage = &schedule->stages.items[first];
-  Growth best = {0};
-  if (!can_be_member(schedule, stage) || stage->loops.count + MAX_DIGITS >= MAX_LOOPS)
+  Growth best = {.worth = worth_of(schedule, stage), .cost = worth_of(schedule, stage)};
+  if (!can_be_member(schedule, stage))
     return best;
   Grower grower = {readiness, schedule, wave, arena,
                    .is_member = ARENA_NEW(arena, bool, schedule->stages.count)};
-  int64_t workers = schedule->target.workers;
-  int64_t comfortable =
-      region_buffer(schedule, stage->stores.items[0].access.region)->size / COMFORTABLE_PART;
-  const int64_t counts[] = {1, 2, workers / 4, workers, 2 * workers, MAX(comfortable, 4 * workers)};
-  for (int skipped = 0; skipped <= 1; skipped++) {
-    int64_t last = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
-      Member member = {first, .stage = stage_copy(arena, stage)};
-      Digits parts = cut_first_stage(schedule, &member, counts[i], skipped);
-      if (digits_parts(&parts) == last || (skipped && digits_parts(&parts) <= schedule->batch))
-        continue;
-      last = digits_parts(&parts);
-      Growth growth = grow_from(&grower, member, parts);
-      best = growth.gain > best.gain ? growth : best;
-    }
-  }
+  FirstCuts cuts = first_cuts(schedule, stage, arena);
+  for (int i = 0; i < cuts.count; i++)
+    grow_from(grower, (Member){first, cuts.items[i].stage, cuts.items[i].loops}, cuts.items[i].parts, &best);
   return best;
 }

@@ -20,8 +20,10 @@ typedef struct {
   Digits parts;
   VECTOR(Member) members;
   VECTOR(OwnedBuffer) owned; // what the members write
-  double gain;               // cycles saved, against a launch for each member
+  // Cycles: what the members would take on a full GPU if launches were free, and what they take in the chain.
+  double worth, cost;
 } Growth;
 
-// The best chain that starts with a stage that is ready in `wave`; it has no members if none gains.
+// The best chain that starts with a stage that is ready in `wave`; it has no members if the stage does better
+// alone.
 Growth grow_chain(const Readiness *readiness, int first, int wave, Arena *arena);

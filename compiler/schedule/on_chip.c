@@ -60,7 +60,7 @@ static void note_access(Planner *planner, int number, int i) {
   Candidate *candidate = find_candidate(planner, &access);
   if (!candidate) {
     Candidate fresh = {id, .first = number, .read_elsewhere = planner->last_read[id] >= planner->end};
-    fits = fits && ownership_of_store(&whole, &access, parts, loops, &fresh.ownership);
+    fits = fits && ownership_of_access(&whole, &access, parts, loops, &fresh.ownership);
     int at = VECTOR_PUSH(planner->arena, planner->candidates, fresh);
     candidate = &planner->candidates.items[at];
   }

@@ -15,14 +15,15 @@ bool can_split_reduction(const Stage *stage) {
          stage->stores.items[0].mode != STORE_SCATTER && !stage_has_later_pass(stage);
 }
 
-// Dense, and in the order of the loops, which is that of the result.
-static Affine share_address(const Loops *loops, int64_t *size) {
+// Dense, and in the order of the result.
+static Affine share_address(const Stage *stage, int64_t *size) {
+  const Store *result = stage->stores.items;
+  while (stage_stores_inside(stage, result))
+    result++;
   Affine address = {0};
   *size = 1;
-  for (int loop = loops->count - 1; loop >= 0; loop--) {
-    address.step[loop] = mask_has(loops->reduced, loop) ? 0 : *size;
-    *size *= mask_has(loops->reduced, loop) ? 1 : loops->extent[loop];
-  }
+  affine_lay_out(&address, size, &stage->loops, loops_all(&stage->loops) & ~stage->loops.reduced,
+                 &result->access.address);
   return address;
 }
 
@@ -44,9 +45,9 @@ static Loops combining_loops(Loops loops, int64_t count) {
     loops.extent[loop] = mask_has(loops.reduced, loop) ? 1 : loops.extent[loop];
   loops.reduced = 0;
   if (count > UNROLLED_SHARES) {
-    int loop = loops.count < MAX_LOOPS ? loops.count++ : loops.count - 1;
-    loops.reduced = mask_of(loop);
-    loops.extent[loop] = count;
+    g_assert(loops.count < MAX_LOOPS);
+    loops.reduced = mask_of(loops.count);
+    loops.extent[loops.count++] = count;
   }
   return loops;
 }
@@ -56,7 +57,7 @@ Stage combine_partials(Schedule *schedule, Stage *reduction, int64_t count, int6
   Stage whole = stage_copy(arena, reduction);
   Stage combine = {combining_loops(whole.loops, count), .phase = whole.phase, .origin = whole.origin};
   bool varying = region_buffer(schedule, whole.stores.items[0].access.region)->varying;
-  Access partial = {.address = share_address(&whole.loops, share)};
+  Access partial = {.address = share_address(&whole, share)};
   *share = round_up(*share, schedule->target.dialect == DIALECT_C ? CACHE_LINE_FLOATS : 1);
 
   reduction->stores.count = 0;
@@ -108,8 +109,10 @@ Stage share_out_loops(Schedule *schedule, Stage *reduction, Mask loops) {
 static int64_t shares_for_workers(const Schedule *schedule, const Stage *stage, Mapping mapping,
                                   int64_t terms) {
   int64_t workers = schedule->target.workers, tasks = task_count(stage, mapping);
-  if (schedule->target.dialect == DIALECT_CUDA && stage->tiled)
-    return MIN(workers / tasks, terms / SHORTEST_TILE_SUM);
+  if (schedule->target.dialect == DIALECT_CUDA && stage->tiled) {
+    bool repays_launch = mapping.cycles / (double)tasks > 2 * CYCLES_BETWEEN_LAUNCHES;
+    return repays_launch ? MIN(workers / tasks, terms / SHORTEST_TILE_SUM) : 1;
+  }
   if (schedule->target.dialect == DIALECT_CUDA)
     return 2 * workers * CUDA_BLOCK_THREADS / task_threads(stage, mapping) / tasks;
   if (workers == 1 || schedule->phases.items[stage->phase].kind == PHASE_PARTITIONED)

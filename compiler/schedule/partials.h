@@ -1,4 +1,4 @@
-// Reductions done in shares, which a second stage combines in a fixed order. The stage must be normalized.
+// Reductions done in shares, which a second stage combines in a fixed order.
 #pragma once
 
 #include "compiler/ir/stage.h"

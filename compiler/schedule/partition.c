@@ -80,7 +80,6 @@ static void drop_empty_reduction(Stage *stage) {
   if (stage->loops.reduced || stage->exprs.items[store->value].kind != EXPR_REDUCE)
     return;
   store->value = stage->exprs.items[store->value].operands[0];
-  stage->tiled = false;
   stage_prune(stage);
 }
 

@@ -13,8 +13,14 @@ void partition_batch(Schedule *schedule, SwitchOff switched_off);
 // Cuts up the reductions that are too long to be accurate, or have too few results to keep workers busy.
 void split_reductions(Schedule *schedule);
 
-// Joins stages that walk the same loops, and drops the stores that no one then reads.
+// Joins stages that walk the same loops.
 void merge_stages(Schedule *schedule);
+
+// For a GPU: makes a value again for its late readers, where that is cheaper than keeping it.
+void recompute_cheap_values(Schedule *schedule);
+
+// Drops the stores that no one reads, and the work that only they needed. The last two passes end with it.
+void drop_unread_stores(Schedule *schedule);
 
 // Lets new values overwrite their variables, directly where that is safe and by a final copy elsewhere.
 void update_in_place(Schedule *schedule);

@@ -69,20 +69,6 @@ static Choice choose_columns(const Schedule *schedule, const Stage *stage, Shape
   return best;
 }
 
-// Gives the loops of `which` the next strides, in the order of their steps in `guide`.
-static void lay_out(Affine *address, int64_t *size, const Loops *loops, Mask which, const Access *guide) {
-  while (which) {
-    int next = NO_LOOP;
-    for (int loop = loops->count - 1; loop >= 0; loop--)
-      if (mask_has(which, loop) &&
-          (next == NO_LOOP || ABS(guide->address.step[loop]) < ABS(guide->address.step[next])))
-        next = loop;
-    address->step[next] = *size;
-    *size *= loops->extent[next];
-    which &= ~mask_of(next);
-  }
-}
-
 static Access pack(Schedule *schedule, const Stage *stage, Choice choice, int column_loop) {
   const Access *source = factor(stage, choice.side);
   Buffer from = *region_buffer(schedule, source->region);
@@ -91,9 +77,9 @@ static Access pack(Schedule *schedule, const Stage *stage, Choice choice, int co
 
   Access packed = {0};
   int64_t size = 1;
-  lay_out(&packed.address, &size, &stage->loops, mask_of(column_loop), source);
-  lay_out(&packed.address, &size, &stage->loops, summed, factor(stage, !choice.side));
-  lay_out(&packed.address, &size, &stage->loops, rest & ~summed, source);
+  affine_lay_out(&packed.address, &size, &stage->loops, mask_of(column_loop), &source->address);
+  affine_lay_out(&packed.address, &size, &stage->loops, summed, &factor(stage, !choice.side)->address);
+  affine_lay_out(&packed.address, &size, &stage->loops, rest & ~summed, &source->address);
   packed.region = schedule_add_buffer(schedule, size, from.varying);
 
   Stage copy = {.loops = {.count = stage->loops.count}, .origin = stage->origin};

@@ -67,31 +67,37 @@ static const StageList *awaited_by(const Readiness *readiness, const Stage *stag
   return stage_reads(stage, access) != NO_REGION ? &readiness->writers.items[region] : NULL;
 }
 
-bool is_ready(const Readiness *readiness, int number, int wave, const bool *members) {
+int awaited_stage(const Readiness *readiness, int number, int wave, const bool *members) {
+  const Stage *stage = &readiness->schedule->stages.items[number];
+  int first = NOTHING;
+  for (int i = 0; i < stage_access_count(stage); i++) {
+    const StageList *awaited = awaited_by(readiness, stage, i);
+    for (int n = 0; awaited && n < awaited->count; n++) {
+      int other = awaited->items[n];
+      // The readers of a variable run in other blocks than its writer, so no chain can order the two.
+      bool overwrites = stage_reads(stage, i) == NO_REGION;
+      if (other == number || is_before(readiness, other, wave) || (!overwrites && members && members[other]))
+        continue;
+      if (overwrites || readiness->wave.items[other] != UNPLACED)
+        return LATER_WAVE;
+      first = first == NOTHING ? other : first;
+    }
+  }
+  return first;
+}
+
+bool is_ready(const Readiness *readiness, int number, int wave) {
   const Stage *stages = readiness->schedule->stages.items, *stage = &stages[number];
   for (int i = 0; i < stage_access_count(stage); i++) {
     const StageList *awaited = awaited_by(readiness, stage, i);
     for (int n = 0; awaited && n < awaited->count; n++) {
       int other = awaited->items[n];
-      bool in_hand = i < stage->exprs.count && members && members[other];
-      bool fills = readiness->wave.items[other] == UNPLACED && is_filler(&stages[other]);
-      if (other != number && !is_before(readiness, other, wave) && !in_hand && !fills)
+      bool waits_for_call = readiness->wave.items[other] == UNPLACED && stage_reads(stage, i) != NO_REGION &&
+                            (is_filler(&stages[other]) || stages[other].on_demand);
+      if (other != number && !is_before(readiness, other, wave) &&
+          !(waits_for_call && is_ready(readiness, other, wave)))
         return false;
     }
   }
   return true;
-}
-
-int waiting_filler(const Readiness *readiness, int number, const bool *members) {
-  const Stage *stages = readiness->schedule->stages.items, *stage = &stages[number];
-  for (int i = 0; i < stage_access_count(stage); i++) {
-    const StageList *awaited = awaited_by(readiness, stage, i);
-    for (int n = 0; awaited && n < awaited->count; n++) {
-      int other = awaited->items[n];
-      if (readiness->wave.items[other] == UNPLACED && is_filler(&stages[other]) &&
-          !(members && members[other]))
-        return other;
-    }
-  }
-  return -1;
 }

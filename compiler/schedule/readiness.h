@@ -22,9 +22,11 @@ void readiness_add_combination(Readiness *readiness, int split, Stage combine);
 // A stage that reads no memory, such as the zeros of a margin. It is placed together with its first reader.
 bool is_filler(const Stage *stage);
 
-// Whether all that a stage waits for is in a wave before `wave`, is a filler, or is marked in `members`,
-// which may be NULL. The readers of a variable that it overwrites must be in earlier waves.
-bool is_ready(const Readiness *readiness, int stage, int wave, const bool *members);
+enum { NOTHING = -1, LATER_WAVE = -2 };
 
-// An unplaced filler that a stage waits for and that is not marked in `members`; -1 if there is none.
-int waiting_filler(const Readiness *readiness, int stage, const bool *members);
+// What a stage waits for before it can run in `wave`, after the stages marked in `members` (which may be
+// NULL): the number of an unplaced stage whose result it reads, or one of the above.
+int awaited_stage(const Readiness *readiness, int stage, int wave, const bool *members);
+
+// Whether it waits only for fillers, and for stages that run on demand and are ready themselves.
+bool is_ready(const Readiness *readiness, int stage, int wave);

@@ -3,21 +3,26 @@
 #include "compiler/ir/primitive.h"
 
 enum {
-  RECOMPUTE_LIMIT = 6, // instructions that cost less than a store and a load
-  INLINE_LIMIT = 256,  // instructions in one stage, beyond which compilers slow down
+  // Instructions that cost less than a store and a load: to a CPU's cache, or to a GPU's memory.
+  CHEAP_ON_CPU = 6,
+  CHEAP_ON_GPU = 40,
+  INLINE_LIMIT = 256, // instructions in one stage, beyond which compilers slow down
 };
+
+enum { SEVERAL_STREAMS = -2 };
 
 // What computing a node inside a reader would take.
 typedef struct {
   int instructions;
-  int streams;       // loads as large as the node itself
-  bool streams_kept; // their values have other readers, so recomputing keeps nothing alive
+  NodeId stream;    // the stored value as large as itself that it reads: NO_NODE, one, or SEVERAL_STREAMS
+  bool stream_kept; // that value has other readers, so recomputing keeps nothing alive
 } Inlining;
 
 typedef struct {
   const Graph *graph;
   Storage *storage;
   Inlining *inlining;
+  int cheap;
 } Planner;
 
 static Form form_of(const Graph *graph, NodeId id) {
@@ -109,11 +114,11 @@ static void store_as_needed(Planner *planner, NodeId id) {
 static Inlining inlining_of(const Planner *planner, NodeId id) {
   const Graph *graph = planner->graph;
   const Node *node = graph_node(graph, id);
-  Inlining own = {.streams_kept = true};
+  Inlining own = {.stream = NO_NODE, .stream_kept = true};
   if (node->op->form == FORM_POINTWISE)
     own.instructions = SCALAR_INFO[*(const ScalarOp *)node->attributes].cost;
   else if (node->op->form == FORM_RANDOM || node->op->form == FORM_GATHER)
-    own.instructions = RECOMPUTE_LIMIT + 1;
+    own.instructions = planner->cheap + 1;
   for (int i = 0; i < node->operand_count; i++) {
     NodeId operand = node->operands[i];
     bool is_variable = form_of(graph, operand) == FORM_VARIABLE;
@@ -121,13 +126,14 @@ static Inlining inlining_of(const Planner *planner, NodeId id) {
     if (repeats_earlier_operand(node, i))
       continue;
     if (planner->storage[operand].stored || is_variable)
-      part = (Inlining){0, 1, is_variable};
+      part = (Inlining){0, operand, is_variable};
     own.instructions += part.instructions;
     if (count_of(graph, operand) < count_of(graph, id))
       continue;
     int reads = node->op->form == FORM_VIEW ? planner->storage[id].readers : 1;
-    own.streams += part.streams;
-    own.streams_kept &= part.streams_kept || planner->storage[operand].readers > reads;
+    if (part.stream != NO_NODE)
+      own.stream = own.stream == NO_NODE || own.stream == part.stream ? part.stream : SEVERAL_STREAMS;
+    own.stream_kept &= part.stream_kept || planner->storage[operand].readers > reads;
   }
   return own;
 }
@@ -138,7 +144,8 @@ static bool worth_storing(const Planner *planner, NodeId id) {
     return false;
   if (planner->storage[id].readers == 1)
     return inlining.instructions > INLINE_LIMIT;
-  return inlining.instructions > RECOMPUTE_LIMIT || inlining.streams > 1 || !inlining.streams_kept;
+  return inlining.instructions > planner->cheap || inlining.stream == SEVERAL_STREAMS ||
+         !inlining.stream_kept;
 }
 
 // Work that is the same in every run is kept out of the stages that are not.
@@ -146,7 +153,7 @@ static void store_invariant_operands(Planner *planner, NodeId id) {
   const Node *node = graph_node(planner->graph, id);
   for (int i = 0; planner->storage[id].varying && i < node->operand_count; i++) {
     NodeId source = under_views(planner->graph, node->operands[i]);
-    if (!planner->storage[source].varying && planner->inlining[source].instructions > RECOMPUTE_LIMIT)
+    if (!planner->storage[source].varying && planner->inlining[source].instructions > CHEAP_ON_CPU)
       planner->storage[source].stored = true;
   }
 }
@@ -160,9 +167,10 @@ static void store_operands(Planner *planner, NodeId id) {
       planner->storage[node->operands[i]].stored = true;
 }
 
-Storage *plan_storage(const Graph *graph, SwitchOff switched_off, Arena *arena) {
+Storage *plan_storage(const Graph *graph, const CompileOptions *options, Arena *arena) {
   Storage *storage = ARENA_NEW(arena, Storage, graph->nodes.count);
-  Planner planner = {graph, storage, ARENA_NEW(arena, Inlining, graph->nodes.count)};
+  Planner planner = {graph, storage, ARENA_NEW(arena, Inlining, graph->nodes.count),
+                     options->target.dialect == DIALECT_C ? CHEAP_ON_CPU : CHEAP_ON_GPU};
   count_readers(graph, storage);
   for (NodeId id = 0; id < graph->nodes.count; id++) {
     storage[id].home = NO_NODE;
@@ -173,7 +181,7 @@ Storage *plan_storage(const Graph *graph, SwitchOff switched_off, Arena *arena) 
   for (NodeId id = 0; id < graph->nodes.count; id++) {
     if (!storage[id].readers)
       continue;
-    (switched_off & SWITCH_OFF_INLINING ? store_operands : store_invariant_operands)(&planner, id);
+    (options->switched_off & SWITCH_OFF_INLINING ? store_operands : store_invariant_operands)(&planner, id);
     planner.inlining[id] = inlining_of(&planner, id);
     storage[id].stored |= worth_storing(&planner, id);
   }

@@ -13,4 +13,4 @@ typedef struct {
 } Storage;
 
 // One for each node; a dead node has no readers.
-Storage *plan_storage(const Graph *graph, SwitchOff switched_off, Arena *arena);
+Storage *plan_storage(const Graph *graph, const CompileOptions *options, Arena *arena);

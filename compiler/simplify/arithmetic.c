@@ -28,6 +28,33 @@ static NodeId binary(Simplifier *simplifier, ScalarOp op, NodeId a, NodeId b) {
   return simplify_pointwise(simplifier, op, (NodeId[MAX_SCALAR_OPERANDS]){a, b});
 }
 
+// x * s + y * s is (x + y) * s, and likewise for a difference.
+static NodeId factor_out(Simplifier *simplifier, ScalarOp op, NodeId a, NodeId b) {
+  const Graph *graph = simplifier->graph;
+  const NodeId *left = match(graph, a, SCALAR_MUL), *right = match(graph, b, SCALAR_MUL);
+  if (!left || !right || !uses_of(simplifier, a).single || !uses_of(simplifier, b).single)
+    return NO_NODE;
+  for (int i = 0; i < 4; i++) {
+    if (left[i / 2] == right[i % 2])
+      return binary(simplifier, SCALAR_MUL, binary(simplifier, op, left[1 - i / 2], right[1 - i % 2]),
+                    left[i / 2]);
+  }
+  return NO_NODE;
+}
+
+// x * (y * s) is (x * s) * y if x * s is computed anyway. So the gradient of a softmax needs only its result.
+static NodeId reuse_product(Simplifier *simplifier, NodeId x, NodeId scaled) {
+  const NodeId *inner = match(simplifier->graph, scaled, SCALAR_MUL);
+  if (!inner || !uses_of(simplifier, scaled).single ||
+      count_of(simplifier->graph, inner[1]) >= count_of(simplifier->graph, x))
+    return NO_NODE;
+  ScalarOp multiply = SCALAR_MUL;
+  NodeId known =
+      graph_find(simplifier->graph, &OP_POINTWISE, (NodeId[]){x, inner[1]}, 2, &multiply, sizeof multiply);
+  return known == NO_NODE || known == scaled ? NO_NODE
+                                             : op_binary(simplifier->graph, SCALAR_MUL, known, inner[0]);
+}
+
 static NodeId simplify_add(Simplifier *simplifier, NodeId a, NodeId b) {
   Graph *graph = simplifier->graph;
   if (is_constant(graph, b, 0))
@@ -38,7 +65,8 @@ static NodeId simplify_add(Simplifier *simplifier, NodeId a, NodeId b) {
     return binary(simplifier, SCALAR_SUB, a, match(graph, b, SCALAR_NEG)[0]);
   if (match(graph, a, SCALAR_NEG))
     return binary(simplifier, SCALAR_SUB, b, match(graph, a, SCALAR_NEG)[0]);
-  return simplify_disjoint_sum(graph, a, b);
+  NodeId factored = factor_out(simplifier, SCALAR_ADD, a, b);
+  return factored != NO_NODE ? factored : simplify_disjoint_sum(graph, a, b);
 }
 
 static NodeId simplify_subtract(Simplifier *simplifier, NodeId a, NodeId b) {
@@ -47,8 +75,9 @@ static NodeId simplify_subtract(Simplifier *simplifier, NodeId a, NodeId b) {
     return a;
   if (is_constant(graph, a, 0))
     return unary(simplifier, SCALAR_NEG, b);
-  return match(graph, b, SCALAR_NEG) ? binary(simplifier, SCALAR_ADD, a, match(graph, b, SCALAR_NEG)[0])
-                                     : NO_NODE;
+  if (match(graph, b, SCALAR_NEG))
+    return binary(simplifier, SCALAR_ADD, a, match(graph, b, SCALAR_NEG)[0]);
+  return factor_out(simplifier, SCALAR_SUB, a, b);
 }
 
 static NodeId simplify_multiply(Simplifier *simplifier, NodeId a, NodeId b) {
@@ -64,11 +93,11 @@ static NodeId simplify_multiply(Simplifier *simplifier, NodeId a, NodeId b) {
   // (x * s) * t is x * (s * t) if that product is smaller than x.
   const NodeId *inner = match(graph, a, SCALAR_MUL);
   Shape scales;
-  if (inner && has_single_use(simplifier, a) &&
+  if (inner && uses_of(simplifier, a).single &&
       shape_broadcast(graph_shape(graph, inner[1]), graph_shape(graph, b), &scales) &&
       shape_count(scales) < count_of(graph, inner[0]))
     return binary(simplifier, SCALAR_MUL, inner[0], binary(simplifier, SCALAR_MUL, inner[1], b));
-  return NO_NODE;
+  return reuse_product(simplifier, a, b);
 }
 
 static bool is_power_of_two(double value) {
@@ -185,5 +214,6 @@ NodeId simplify_reduce(Simplifier *simplifier, ReduceAttributes reduce, NodeId x
       !(varying_axes(graph, node->operands[1], node->shape.rank) & reduce.axes))
     return binary(simplifier, SCALAR_MUL, simplify_reduce(simplifier, reduce, node->operands[0]),
                   node->operands[1]);
-  return op_reduce(graph, COMBINE_SUM, x, reduce.axes);
+  NodeId in_pieces = distribute_sum(simplifier, x, reduce.axes);
+  return in_pieces != NO_NODE ? in_pieces : op_reduce(graph, COMBINE_SUM, x, reduce.axes);
 }

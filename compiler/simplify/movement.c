@@ -43,7 +43,8 @@ NodeId simplify_view(Simplifier *simplifier, const Node *like, NodeId x) {
     return permute_again(graph, inner, like->attributes);
   if (like->op == &OP_SLICE && inner->op->form == FORM_JOIN)
     return slice_of_join(graph, inner, *(const SliceAttributes *)like->attributes);
-  return NO_NODE;
+  return like->op == &OP_SLICE ? distribute_slice(simplifier, x, *(const SliceAttributes *)like->attributes)
+                               : NO_NODE;
 }
 
 typedef struct {

@@ -2,8 +2,9 @@
 
 #include "compiler/simplify/rules.h"
 
-bool has_single_use(const Simplifier *simplifier, NodeId id) {
-  return id >= simplifier->single_use.count || simplifier->single_use.items[id];
+Uses uses_of(const Simplifier *simplifier, NodeId id) {
+  // A node that a rule has just made has the one use that the rule gives it.
+  return id < simplifier->uses.count ? simplifier->uses.items[id] : (Uses){.single = true};
 }
 
 static NodeId copy_node(Graph *graph, const Node *like, const NodeId *operands) {
@@ -22,7 +23,8 @@ static NodeId rewrite(Simplifier *simplifier, const Node *like, const NodeId *op
     product.operand[0] = operands[0];
     product.operand[1] = operands[1];
     product_pad_operands(graph, &product);
-    return op_contract(graph, &product);
+    NodeId in_pieces = distribute_product(simplifier, &product);
+    return in_pieces != NO_NODE ? in_pieces : op_contract(graph, &product);
   }
   NodeId simpler = like->op->form == FORM_VIEW ? simplify_view(simplifier, like, operands[0]) : NO_NODE;
   return simpler != NO_NODE ? simpler : copy_node(graph, like, operands);
@@ -32,12 +34,38 @@ static NodeId keep(Simplifier *simplifier, const Node *like, const NodeId *opera
   return copy_node(simplifier->graph, like, operands);
 }
 
-static void note_uses(Simplifier *simplifier, NodeId id, int uses, NodeId first_new) {
+static bool needs_padding(const Graph *graph, const Node *node) {
+  for (int side = 0; node->op == &OP_CONTRACT && side < 2; side++)
+    for (int axis = 0; axis < operand_shape(graph, node, side).rank; axis++)
+      if (((const Contraction *)node->attributes)->axes[side][axis].offset < 0)
+        return true;
+  return false;
+}
+
+static Uses *classify_uses(const Graph *graph, const int *counts, Arena *arena) {
+  int *slices = ARENA_NEW(arena, int, graph->nodes.count), *sums = ARENA_NEW(arena, int, graph->nodes.count);
+  int64_t *sliced = ARENA_NEW(arena, int64_t, graph->nodes.count);
+  Uses *uses = ARENA_NEW(arena, Uses, graph->nodes.count);
+  for (NodeId id = graph->nodes.count - 1; id >= 0; id--) {
+    const Node *node = graph_node(graph, id);
+    uses[id] = (Uses){counts[id] == 1, slices[id] == counts[id] && sliced[id] <= shape_count(node->shape),
+                      sums[id] == counts[id]};
+    for (int i = 0; counts[id] && i < node->operand_count; i++) {
+      slices[node->operands[i]] += node->op == &OP_SLICE;
+      sliced[node->operands[i]] += shape_count(node->shape);
+      sums[node->operands[i]] += node->op->form == FORM_NEST && !needs_padding(graph, node);
+    }
+  }
+  return uses;
+}
+
+static void note_uses(Simplifier *simplifier, NodeId id, Uses uses, NodeId first_new) {
   Graph *graph = simplifier->graph;
-  while (simplifier->single_use.count < graph->nodes.count)
-    VECTOR_PUSH(graph->arena, simplifier->single_use, true);
+  while (simplifier->uses.count < graph->nodes.count)
+    VECTOR_PUSH(graph->arena, simplifier->uses, (Uses){.single = true});
   // An older node gains these uses beside its own, unless it only takes the place of a wrapper.
-  simplifier->single_use.items[id] &= uses == 1 && id >= first_new - 1;
+  Uses *known = &simplifier->uses.items[id];
+  *known = id >= first_new ? uses : (Uses){.single = known->single && uses.single && id == first_new - 1};
 }
 
 typedef NodeId Rewrite(Simplifier *simplifier, const Node *like, const NodeId *operands);
@@ -54,6 +82,7 @@ static Graph *rebuild(const Graph *old, const NodeId *roots, Rewrite *rewrite_no
       uses[roots[i]]++;
   }
   graph_spread_uses(old, uses);
+  const Uses *kinds = classify_uses(old, uses, arena);
 
   NodeId *rebuilt = ARENA_NEW(arena, NodeId, old->nodes.count);
   for (NodeId id = 0; id < old->nodes.count; id++) {
@@ -67,7 +96,7 @@ static Graph *rebuild(const Graph *old, const NodeId *roots, Rewrite *rewrite_no
     graph_set_origin(simplifier.graph, node->origin);
     rebuilt[id] = rewrite_node(&simplifier, node, operands);
     g_assert(shape_equal(graph_shape(simplifier.graph, rebuilt[id]), node->shape));
-    note_uses(&simplifier, rebuilt[id], uses[id], first_new);
+    note_uses(&simplifier, rebuilt[id], kinds[id], first_new);
   }
 
   for (int i = 0; i < old->variables.count; i++) {

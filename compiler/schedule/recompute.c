@@ -1,0 +1,152 @@
+// Computes a second time what is cheaper to compute than to keep. A training step holds its activations from
+// the forward pass to the backward one, across the point where most memory is alive. An activation that comes
+// cheaply from much smaller ones, as attention's weights come from queries and keys, is instead made again
+// for its late readers. Both copies can then stay on chip.
+#include "compiler/schedule/passes.h"
+
+enum {
+  SMALLEST_BUFFER = 1 << 16,
+  // What a GPU computes in float32 while it writes a number to its memory and reads it back.
+  FLOPS_PER_ELEMENT = 160,
+  NEGLIGIBLE = 8, // an input this many times smaller than the result
+};
+
+typedef struct {
+  int writer, store; // the first that writes it
+  int stores, last_use;
+  bool recomputable;
+  // Of the stages that would make it again, and in floats of what they would read and keep alive.
+  int64_t flops, traffic;
+  bool has_product;
+  RegionId copy;
+} Account;
+
+typedef struct {
+  Schedule *schedule;
+  const Stage *stages; // as they were
+  Account *accounts;   // of the old buffers
+  int peak;
+} Recomputer;
+
+static Account *account_of(const Recomputer *recomputer, RegionId region) {
+  return &recomputer->accounts[recomputer->schedule->regions.items[region].buffer];
+}
+
+static void record_uses(Recomputer *recomputer) {
+  const Schedule *schedule = recomputer->schedule;
+  for (int s = 0; s < schedule->stages.count; s++) {
+    const Stage *stage = &schedule->stages.items[s];
+    for (int i = 0; i < stage_access_count(stage); i++) {
+      if (stage_access(stage, i)->region == NO_REGION)
+        continue;
+      Account *account = account_of(recomputer, stage_access(stage, i)->region);
+      account->last_use = s;
+      if (i >= stage->exprs.count && account->stores++ == 0)
+        *account = (Account){s, i - stage->exprs.count, 1, .last_use = s, .copy = NO_REGION};
+    }
+  }
+}
+
+static int find_peak(const Recomputer *recomputer) {
+  const Schedule *schedule = recomputer->schedule;
+  g_autofree int64_t *growth = g_new0(int64_t, schedule->stages.count + 1);
+  for (BufferId id = 0; id < schedule->buffers.count; id++) {
+    const Account *account = &recomputer->accounts[id];
+    if (account->stores && schedule->buffers.items[id].variable == NO_VARIABLE) {
+      growth[account->writer] += schedule->buffers.items[id].size;
+      growth[account->last_use] -= schedule->buffers.items[id].size;
+    }
+  }
+  int peak = 0;
+  for (int s = 1; s < schedule->stages.count; s++) {
+    growth[s] += growth[s - 1];
+    peak = growth[s] > growth[peak] ? s : peak;
+  }
+  return peak;
+}
+
+static Stage stage_making(const Recomputer *recomputer, const Account *account, Arena *arena) {
+  Stage stage = stage_copy(arena, &recomputer->stages[account->writer]);
+  stage.stores.items[0] = stage.stores.items[account->store];
+  stage.stores.count = 1;
+  stage_prune(&stage);
+  stage_normalize(&stage);
+  return stage;
+}
+
+static void price(const Recomputer *recomputer, Account *account, int64_t size, Arena *scratch) {
+  Stage stage = stage_making(recomputer, account, scratch);
+  account->flops = stage_flops(&stage);
+  account->has_product = stage.tiled;
+  for (int i = 0; i < stage.exprs.count; i++) {
+    RegionId region = stage_reads(&stage, i);
+    if (region == NO_REGION)
+      continue;
+    const Account *input = account_of(recomputer, region);
+    int64_t floats = loops_trips(&stage.loops, affine_loops(&stage_access(&stage, i)->address, &stage.loops));
+    if (input->recomputable) {
+      account->flops += input->flops;
+      account->traffic += input->traffic;
+      account->has_product |= input->has_product;
+    } else if (floats * NEGLIGIBLE > size) {
+      account->traffic += input->last_use > recomputer->peak ? floats : 2 * floats;
+    }
+  }
+  // Cheap pointwise work has been inlined already; what remains of it would only move the traffic elsewhere.
+  account->recomputable =
+      account->has_product && account->flops <= FLOPS_PER_ELEMENT * size && account->traffic <= size;
+}
+
+static void price_buffers(const Recomputer *recomputer) {
+  g_autoptr(Arena) scratch = arena_create();
+  for (int s = 0; s <= recomputer->peak; s++) {
+    const Stage *stage = &recomputer->stages[s];
+    for (int i = 0; i < stage->stores.count; i++) {
+      RegionId region = stage->stores.items[i].access.region;
+      const Buffer *buffer = region_buffer(recomputer->schedule, region);
+      Account *account = account_of(recomputer, region);
+      if (account->stores == 1 && buffer->varying && buffer->size >= SMALLEST_BUFFER &&
+          buffer->variable == NO_VARIABLE && buffer->replaces == NO_VARIABLE)
+        price(recomputer, account, buffer->size, scratch);
+      arena_empty(scratch);
+    }
+  }
+}
+
+// Appends a stage, after the stages that make again what it reads.
+static void append_with_copies(Recomputer *recomputer, Stage stage) {
+  Schedule *schedule = recomputer->schedule;
+  for (int i = 0; i < stage.exprs.count; i++) {
+    Access *load = stage_access(&stage, i);
+    Account *account = load->region == NO_REGION ? NULL : account_of(recomputer, load->region);
+    if (!account || !account->recomputable)
+      continue;
+    if (account->copy == NO_REGION) {
+      Buffer original = *region_buffer(schedule, load->region);
+      Stage again = stage_making(recomputer, account, schedule->arena);
+      again.stores.items[0].access.region = account->copy =
+          schedule_add_buffer(schedule, original.size, true);
+      region_buffer(schedule, account->copy)->sample_stride = original.sample_stride;
+      again.on_demand = true;
+      append_with_copies(recomputer, again);
+    }
+    load->region = account->copy;
+  }
+  VECTOR_PUSH(schedule->arena, schedule->stages, stage);
+}
+
+void recompute_cheap_values(Schedule *schedule) {
+  int count = schedule->stages.count;
+  if (count == 0)
+    return;
+  g_autofree Account *accounts = g_new0(Account, schedule->buffers.count);
+  g_autofree Stage *stages = g_memdup2(schedule->stages.items, count * sizeof(Stage));
+  Recomputer recomputer = {schedule, stages, accounts, 0};
+  record_uses(&recomputer);
+  recomputer.peak = find_peak(&recomputer);
+  price_buffers(&recomputer);
+  schedule->stages.count = recomputer.peak + 1;
+  for (int s = recomputer.peak + 1; s < count; s++)
+    append_with_copies(&recomputer, stages[s]);
+  drop_unread_stores(schedule);
+}
