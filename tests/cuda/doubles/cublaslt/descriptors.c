@@ -63,7 +63,7 @@ static cublasStatus_t set_attribute(const char *function, const Kind *kind, void
 }
 
 static void *create(const char *function, const Kind *kind, const void *initial) {
-  g_auto(Call) call = call_begin(function);
+  G_GNUC_UNUSED g_auto(Call) call = call_begin(function);
   return memcpy(object_create(kind), initial, kind->bytes);
 }
 

@@ -23,19 +23,18 @@ void complain(const char *format, ...) {
   counts.complaints++;
 }
 
-bool demand(Call *call, bool met, CUresult status, const char *format, ...) {
-  if (met || call->status != CUDA_SUCCESS)
-    return call->status == CUDA_SUCCESS;
+void refuse(Call *call, CUresult status, const char *format, ...) {
+  if (call->status != CUDA_SUCCESS)
+    return;
   va_list arguments;
   va_start(arguments, format);
   g_autofree char *reason = g_strdup_vprintf(format, arguments);
   va_end(arguments);
   complain("%s: %s", call->function, reason);
   call->status = status;
-  return false;
 }
 
 void nsm_double_counts(DoubleCounts *copy) {
-  g_auto(Call) call = call_begin(__func__);
+  G_GNUC_UNUSED g_auto(Call) call = call_begin(__func__);
   *copy = counts;
 }

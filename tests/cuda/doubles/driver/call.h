@@ -21,8 +21,12 @@ Call call_begin(const char *function);
 void call_end(Call *call);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Call, call_end)
 
-// Whether this demand and all the earlier ones of the call are met.
-G_GNUC_PRINTF(4, 5) bool demand(Call *call, bool met, CUresult status, const char *format, ...);
+// Only the first refusal of a call counts.
+G_GNUC_PRINTF(3, 4) void refuse(Call *call, CUresult status, const char *format, ...);
+
+// Whether this demand and all the earlier ones of the call are met. The rest are the arguments of `refuse`.
+#define demand(call, met, ...) ((met) ? (call)->status == CUDA_SUCCESS : (refuse(call, __VA_ARGS__), false))
+
 G_GNUC_PRINTF(1, 2) void complain(const char *format, ...);
 
 extern DoubleCounts counts;

@@ -51,7 +51,7 @@ static bool open_library(Call *call, CUmodule module, const void *code, size_t b
     return false;
   g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", module->file);
   module->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  return module->library || demand(call, false, CUDA_ERROR_INVALID_IMAGE, "%s", dlerror());
+  return demand(call, module->library, CUDA_ERROR_INVALID_IMAGE, "%s", dlerror());
 }
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {

@@ -75,8 +75,11 @@ template <class T> SHIM T shuffle(unsigned mask, T value, int source, int line) 
 template <class T> constexpr bool is_pointer = false;
 template <class T> constexpr bool is_pointer<T *> = true;
 
-template <class... Parameters>
-constexpr EmulatedParameter parameters[] = {{sizeof(Parameters), is_pointer<Parameters>}..., {}};
+template <class T> constexpr EmulatedParameter parameter() {
+  static_assert(sizeof(T) <= 8, "the emulator takes parameters of up to 8 bytes");
+  return {sizeof(T), is_pointer<T>};
+}
+template <class... Parameters> constexpr EmulatedParameter parameters[] = {parameter<Parameters>()..., {}};
 
 template <class, int...> struct Sequence;
 #ifdef __clang__
@@ -88,7 +91,6 @@ template <int COUNT> using CountTo = Sequence<int, __integer_pack(COUNT)...>;
 template <auto KERNEL, class Function, class Numbers> struct Entry;
 template <auto KERNEL, class... Parameters, int... NUMBERS>
 struct Entry<KERNEL, void (*)(Parameters...), Sequence<int, NUMBERS...>> {
-  static_assert(((sizeof(Parameters) <= 8) && ...), "the emulator takes parameters of up to 8 bytes");
   // Checking hundreds of loads that cannot go wrong would take longer to compile than the kernel.
   __attribute__((no_sanitize("address", "undefined"))) static void run(const unsigned long long *arguments) {
     KERNEL(*(const Parameters *)(arguments + NUMBERS)...);
