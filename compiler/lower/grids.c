@@ -93,7 +93,7 @@ void link_grids(Linker *linker, int first, int end, SwitchOff switched_off) {
     BlockRange range = lower_range(linker, first, next, &arguments);
     LibraryMatch match;
     bool for_library = match_library_product(schedule, stage, &match);
-    if (for_library || 2 * range.blocks > schedule->target.workers || (switched_off & SWITCH_OFF_CHAINING)) {
+    if (for_library || range.blocks > schedule->target.workers || (switched_off & SWITCH_OFF_CHAINING)) {
       Grid own = {0};
       add_range(linker, &own, range, stage);
       own.launch.product = for_library ? bind_product(linker, &own, match) : NULL;

@@ -1,14 +1,12 @@
 #include "compiler/lower/linker.h"
 #include "compiler/print/source.h"
 
-enum { NAME_DIGITS = 20 }; // 80 bits of the hash
-
 static int intern_kernel(Linker *linker, const GString *text, int64_t shared_floats) {
   Program *program = linker->program;
   const int *known = g_hash_table_lookup(linker->kernel_numbers, text->str);
   if (!known) {
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
-    Kernel kernel = {.name = arena_printf(program->arena, "kernel_%.*s", NAME_DIGITS, hash)};
+    g_autofree char *name = name_from_text("kernel", text);
+    Kernel kernel = {.name = arena_printf(program->arena, "%s", name)};
     g_autoptr(GString) source = g_string_new(text->str);
     g_string_replace(source, KERNEL_NAME_MARK, kernel.name, 0);
     kernel.source = arena_copy(program->arena, source->str, source->len + 1, 1);

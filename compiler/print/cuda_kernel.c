@@ -7,33 +7,29 @@
 // Two blocks on a multiprocessor hide each other's barriers. It limits a thread to 128 registers.
 enum { BLOCKS_AT_ONCE = 2 };
 
-// Prints each distinct nest once. Gives the number of the nest of every call, in order.
-static GArray *print_nests(GString *out, const GridKernel *kernel, Precision precision) {
-  // Calls keep a long kernel quick to compile, and let equal nests share their code.
+// Prints each distinct nest once, and gives the name of the nest of every call, in order. Names come from the
+// text and have guards, so that kernels compiled together share their equal nests.
+static GPtrArray *print_nests(GString *out, const GridKernel *kernel, Precision precision) {
+  // Calls keep a long kernel quick to compile.
   bool alone = kernel->ranges.count == 1 && kernel->ranges.items[0].calls.count == 1;
-  g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-  GArray *numbers = g_array_new(FALSE, FALSE, sizeof(guint));
-  g_string_append(out, "namespace " KERNEL_NAME_MARK "_nests {\n");
+  GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
   for (int r = 0; r < kernel->ranges.count; r++) {
     for (int c = 0; c < kernel->ranges.items[r].calls.count; c++) {
       g_autoptr(GString) text = g_string_new(NULL);
       print_cuda_nest(text, &kernel->ranges.items[r].calls.items[c].nest, precision,
                       alone ? "__forceinline__" : "__noinline__");
-      guint number;
-      if (!g_ptr_array_find_with_equal_func(texts, text->str, g_str_equal, &number)) {
-        number = texts->len;
-        g_ptr_array_add(texts, g_strdup(text->str));
-        g_string_append_printf(out, "namespace nest%u {\n%s}\n", number, text->str);
-      }
-      g_array_append_val(numbers, number);
+      char *name = name_from_text("nest", text);
+      if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+        g_string_append_printf(out, "#ifndef has_%1$s\n#define has_%1$s\nnamespace %1$s {\n%2$s}\n#endif\n",
+                               name, text->str);
+      g_ptr_array_add(names, name);
     }
   }
-  g_string_append(out, "}\n");
-  return numbers;
+  return names;
 }
 
-static void print_call(Printer *printer, const NestCall *call, guint number, const Digits *parts) {
-  put(printer, "    nest%u::run(", number);
+static void print_call(Printer *printer, const NestCall *call, const char *name, const Digits *parts) {
+  put(printer, "    %s::run(", name);
   for (int i = 0; i < call->nest.arguments.count; i++) {
     const KernelArgument *argument = &call->nest.arguments.items[i];
     if (argument->on_chip)
@@ -48,8 +44,7 @@ static void print_call(Printer *printer, const NestCall *call, guint number, con
   put(printer, "%s);\n", call->nest.blocks > 1 ? "block" : "0");
 }
 
-static void print_range(Printer *printer, const BlockRange *range, int64_t first_block,
-                        const guint *numbers) {
+static void print_range(Printer *printer, const BlockRange *range, int64_t first_block, char *const *names) {
   if (range->blocks > 1)
     put(printer, "    unsigned block = blockIdx.x - %" PRId64 ";\n", first_block);
   int64_t below = range->blocks;
@@ -61,26 +56,26 @@ static void print_range(Printer *printer, const BlockRange *range, int64_t first
   }
   for (int c = 0; c < range->calls.count; c++) {
     put(printer, "%s", c ? "    __syncthreads();\n" : "");
-    print_call(printer, &range->calls.items[c], numbers[c], &range->parts);
+    print_call(printer, &range->calls.items[c], names[c], &range->parts);
   }
 }
 
 void print_cuda_kernel(GString *out, const GridKernel *kernel, Precision precision) {
-  g_autoptr(GArray) numbers = print_nests(out, kernel, precision);
+  g_autoptr(GPtrArray) names = print_nests(out, kernel, precision);
   Printer printer = {.out = out};
   put(&printer, "extern \"C\" __global__ void __launch_bounds__(%d, %d) " KERNEL_NAME_MARK "(",
       CUDA_BLOCK_THREADS, BLOCKS_AT_ONCE);
   for (int i = 0; i < kernel->parameters.count; i++)
     put(&printer, "%s%s%sp%d", i ? "," : "", i % 8 ? " " : "\n    ",
         argument_is_pointer(&kernel->parameters.items[i]) ? "float *" : "i64 ", i);
-  put(&printer, ") {\n  using namespace " KERNEL_NAME_MARK "_nests;\n  ");
+  put(&printer, ") {\n  ");
   int64_t first_block = 0;
   for (int r = 0, call = 0; r < kernel->ranges.count; r++) {
     const BlockRange *range = &kernel->ranges.items[r];
     if (r + 1 < kernel->ranges.count)
       put(&printer, "if (blockIdx.x < %" PRId64 ") ", first_block + range->blocks);
     put(&printer, "{\n");
-    print_range(&printer, range, first_block, &g_array_index(numbers, guint, call));
+    print_range(&printer, range, first_block, (char **)names->pdata + call);
     put(&printer, "%s", r + 1 < kernel->ranges.count ? "  } else " : "  }\n}\n");
     first_block += range->blocks;
     call += range->calls.count;

@@ -16,6 +16,11 @@ void print_float(GString *out, double value) {
   g_string_append(out, strpbrk(text, ".e") ? "f" : ".0f");
 }
 
+char *name_from_text(const char *prefix, const GString *text) {
+  g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
+  return g_strdup_printf("%s_%.20s", prefix, hash);
+}
+
 const char *print_prelude(Arena *arena, const Target *target) {
   static const char *const c_files[] = {"cpu.h", "math.h", NULL};
   static const char *const cuda_files[] = {"gpu_scalar.h", "math.h",     "ptx.h",

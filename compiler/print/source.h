@@ -10,6 +10,9 @@ const char *print_prelude(Arena *arena, const Target *target);
 void print_c_kernel(GString *out, const KernelIr *kernel);
 void print_cuda_kernel(GString *out, const GridKernel *kernel, Precision precision);
 
+// "prefix_" and 80 bits of a hash of the text, for the caller to free.
+char *name_from_text(const char *prefix, const GString *text);
+
 // One file with the prelude and every kernel, each under the source lines that use it.
 void print_program(GString *out, const Program *program);
 

@@ -9,7 +9,7 @@ enum {
   LARGEST_TILE = 128 * 64, // its sums and operands fit in the 128 registers that allow two blocks at once
 
   SLAB_PITCH = 20, // 16 steps of the sum, and a gap against bank conflicts
-  MEMORY_LATENCY = 400,
+
   LOADS_IN_FLIGHT = 4,
 };
 
@@ -50,10 +50,8 @@ int64_t scratch_floats(const Stage *stage, Mapping mapping) {
   if (!stage->tiled)
     return 0;
   int64_t rows = round_up(tile_rows(stage, mapping), TILE_ROW_UNIT), columns = tile_columns(stage, mapping);
-  // In a chain, space is better spent on buffers than on a third slab in flight.
-  int64_t slabs = stage->chain ? 2 : 3;
   return MAX(rows * tile_pitch(columns),
-             slabs * SLAB_PITCH * (rows + round_up(columns, TILE_COLUMN_UNIT) + 16));
+             (int64_t)mapping.slabs * SLAB_PITCH * (rows + round_up(columns, TILE_COLUMN_UNIT) + 16));
 }
 
 int task_threads(const Stage *stage, Mapping mapping) {
@@ -92,6 +90,9 @@ Mapping map_block_tiles(const Stage *stage, const Target *target, Mapping mappin
   double depth = (double)loops_trips(&stage->loops, stage->loops.reduced), least_time = INFINITY;
   int64_t widest =
       CLAMP(power_of_two_from(stage->loops.extent[mapping.vector_loop]), FLOATS_PER_THREAD, WIDEST_TILE);
+  // Tensor cores finish a slab sooner, so they need one more in flight. A chain spends the space on its
+  // buffers.
+  mapping.slabs = (stage->chain ? 2 : 3) + (target->precision != PRECISION_F32);
   Mapping best = mapping;
   for (int64_t width = widest; width >= MIN(widest, WARP); width /= 2) {
     for (int64_t height = MIN(WIDEST_TILE, LARGEST_TILE / width); height >= TILE_ROW_UNIT; height /= 2) {

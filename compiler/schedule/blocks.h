@@ -10,6 +10,8 @@ enum {
   SHORTEST_TILE_SUM = 256,      // steps that repay a tile of partial sums
   TILE_ROW_UNIT = 16,           // those of mma.sync
   TILE_COLUMN_UNIT = 8,
+  MEMORY_LATENCY = 400,
+  MEMORY_BYTES_PER_CYCLE = 14, // for each multiprocessor
   // About 1.3 microseconds in a graph, and as long again for one kernel to drain and the next to fill.
   CYCLES_BETWEEN_LAUNCHES = 4500,
 };

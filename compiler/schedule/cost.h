@@ -28,6 +28,8 @@ typedef struct {
   // On a GPU, `members` vectors side by side take turns at the trips of one reduced loop, or NO_LOOP.
   int member_loop, members;
 
+  int slabs; // of a GPU tile's operands that shared memory holds at once
+
   double cycles; // of one core or multiprocessor that does it all
 } Mapping;
 

@@ -66,8 +66,8 @@ FirstCuts first_cuts(const Schedule *schedule, const Stage *stage, Arena *arena)
   int64_t workers = schedule->target.workers;
   int64_t comfortable =
       region_buffer(schedule, stage->stores.items[0].access.region)->size / COMFORTABLE_PART;
-  const int64_t counts[] = {
-      1, 2, workers / 8, workers / 4, workers, 2 * workers, MAX(comfortable, 4 * workers)};
+  const int64_t counts[] = {1,           2,       workers / 8, workers / 4,
+                            workers / 2, workers, 2 * workers, MAX(comfortable, 4 * workers)};
   FirstCuts cuts = {0};
   for (size_t s = 0; s < G_N_ELEMENTS(styles) && stage->loops.count + MAX_DIGITS < MAX_LOOPS; s++) {
     for (size_t c = 0; c < G_N_ELEMENTS(counts); c++) {

@@ -14,13 +14,12 @@
 #include "compiler/schedule/partials.h"
 
 enum {
-  LONGEST_CHAIN = 64,          // stages; beyond that, compiling in parallel matters more than a launch
-  MOST_ACCESSES = 400,         // a kernel's parameters stay under 4 KiB
-  MEMORY_BYTES_PER_CYCLE = 14, // for each multiprocessor
-  BUFFERS_ON_CHIP = 6,         // that a chain typically has alive at once, its tiles' scratch space included
+  LONGEST_CHAIN = 64,  // stages; beyond that, compiling in parallel matters more than a launch
+  MOST_ACCESSES = 400, // a kernel's parameters stay under 4 KiB
+
+  BUFFERS_ON_CHIP = 6, // that a chain typically has alive at once, its tiles' scratch space included
   DEEPEST_PULL = 12,
   CACHED_PARTIAL_BYTES = 2 << 20,
-
 };
 
 typedef struct {
@@ -78,14 +77,16 @@ static int64_t partial_sum_bytes(const Grower *grower, const Member *member) {
   return summed ? loops_trips(loops, ~loops->reduced | summed) * (int64_t)sizeof(float) : 0;
 }
 
-// A product that is the only reader of the chain's last result, as a perceptron's second layer is of the
-// hidden one, may leave larger partial sums than that result, so long as they stay in the L2 cache.
+// A product that alone reads a result of the chain and does not widen it, as a perceptron's second layer
+// does, may leave partial sums larger than that result, so long as they stay in the L2 cache.
 static bool finishes_hidden_layer(const Grower *grower, const Member *member) {
   const Stage *stage = &member->stage;
   if (!stage->tiled || (grower->schedule->batch > 1 && mask_has(stage->loops.reduced, member->loops.loop[0])))
     return false;
   const Access *rows = stage_factors(stage).row;
-  return find_owned(grower, rows) && grower->readiness->readers.items[rows->region].count == 1 &&
+  bool narrows = region_buffer(grower->schedule, rows->region)->size >=
+                 loops_trips(&stage->loops, ~stage->loops.reduced);
+  return narrows && find_owned(grower, rows) && grower->readiness->readers.items[rows->region].count == 1 &&
          partial_sum_bytes(grower, member) <= CACHED_PARTIAL_BYTES;
 }
 
@@ -215,11 +216,19 @@ static bool pull_in(Grower *grower, const Member *reader, int writer, int depth)
   return is_filler(stage);
 }
 
+// A result that is too large for this chain's blocks, and much larger than its inputs, is better left to a
+// chain that is cut finer.
+static bool would_spill(const Grower *grower, const Member *member) {
+  const Stage *stage = &member->stage;
+  int64_t bytes = loops_trips(&stage->loops, ~stage->loops.reduced) * (int64_t)sizeof(float);
+  return !fits_on_chip(grower, bytes) && 4 * bytes > 3 * stage_bytes(grower->schedule, stage);
+}
+
 // Adds a stage that fits, after all that it waits for. On failure the caller rolls back.
 static bool admit(Grower *grower, Member member, int depth) {
   double worth = worth_of(grower->schedule, &grower->schedule->stages.items[member.number]);
   // A loss of up to a launch or two is worth the stages that may follow.
-  if (cost_of(grower, &member) > worth + 2 * CYCLES_BETWEEN_LAUNCHES ||
+  if (would_spill(grower, &member) || cost_of(grower, &member) > worth + 2 * CYCLES_BETWEEN_LAUNCHES ||
       grower->accesses + stage_access_count(&member.stage) > MOST_ACCESSES)
     return false;
   for (int writer; (writer = awaited_stage(grower->readiness, member.number, grower->wave,
@@ -232,14 +241,6 @@ static bool admit(Grower *grower, Member member, int depth) {
   return true;
 }
 
-// A result that is too large for this chain's blocks, and much larger than its inputs, is better left to a
-// chain that is cut finer.
-static bool would_spill(const Grower *grower, const Member *member) {
-  const Stage *stage = &member->stage;
-  int64_t bytes = loops_trips(&stage->loops, ~stage->loops.reduced) * (int64_t)sizeof(float);
-  return !fits_on_chip(grower, bytes) && 4 * bytes > 3 * stage_bytes(grower->schedule, stage);
-}
-
 static void try_to_add(Grower *grower, int number, int phase) {
   const Stage *stage = &grower->schedule->stages.items[number];
   Grower before = *grower;
@@ -247,8 +248,7 @@ static void try_to_add(Grower *grower, int number, int phase) {
   if (!grower->is_member[number] && grower->readiness->wave.items[number] == UNPLACED &&
       stage->phase == phase && !stage->on_demand &&
       awaited_stage(grower->readiness, number, grower->wave, grower->is_member) != LATER_WAVE &&
-      can_be_member(grower->schedule, stage) && fit(grower, number, &member) &&
-      !would_spill(grower, &member) && !admit(grower, member, 0))
+      can_be_member(grower->schedule, stage) && fit(grower, number, &member) && !admit(grower, member, 0))
     roll_back(grower, &before);
 }
 

@@ -2,7 +2,7 @@
 // their loops; what the later one loaded from the earlier then stays in registers. This one rule gives
 // products their epilogues, lets sibling reductions share a pass, and makes a norm or a softmax one kernel.
 // The cost model has the last word.
-#include "compiler/schedule/cost.h"
+#include "compiler/schedule/blocks.h"
 #include "compiler/schedule/passes.h"
 
 enum {
@@ -154,6 +154,17 @@ static double elapsed(const Schedule *schedule, const Stage *stage) {
   return mapping.cycles * MIN(idle, mapping.cycles / CYCLES_WORTH_SHARING);
 }
 
+// On a GPU, a stage of its own makes every block wait at a barrier and again for its first loads, and these
+// come from further away than the model's. So a little redundant arithmetic, as on a row's statistics, is no
+// loss.
+static double wait_saved(const Schedule *schedule, const Stage *late) {
+  const Target *target = &schedule->target;
+  if (target->dialect != DIALECT_CUDA)
+    return 0;
+  return MEMORY_LATENCY * target->workers / 2.0 +
+         (double)stage_bytes(schedule, late) / MEMORY_BYTES_PER_CYCLE;
+}
+
 static bool within_limits(const Stage *stage) {
   g_autofree Dependence *dependences = stage_dependences(stage);
   for (ExprId id = 0; id < stage->exprs.count; id++) {
@@ -187,7 +198,8 @@ static bool try_merge(Merger *merger, const Stage *early, const Stage *late, Sta
       Mask paired;
       if (pair_loops(&pairing, &paired) && agree_on_reductions(&pairing, paired) &&
           join_bodies(merger, &pairing) && within_limits(&pairing.early) &&
-          elapsed(schedule, &pairing.early) <= elapsed(schedule, early) + elapsed(schedule, late)) {
+          elapsed(schedule, &pairing.early) <=
+              elapsed(schedule, early) + elapsed(schedule, late) + wait_saved(schedule, late)) {
         *merged = stage_copy(schedule->arena, &pairing.early);
         return true;
       }

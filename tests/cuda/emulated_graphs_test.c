@@ -4,6 +4,7 @@
 #include "tests/cuda/doubles/support/agreement.h"
 #include "tests/support/random_graph.h"
 #include "tests/support/test.h"
+#include "tests/support/transformer.h"
 
 // The host's compiler takes nearly all the time, so each test has a few seeds, and other ones than the rest.
 static void assert_seeds_agree(uint32_t first, uint32_t end, EngineOptions options) {
@@ -37,6 +38,12 @@ static void in_bf16(G_GNUC_UNUSED void **state) {
   assert_seeds_agree(30, 36, (EngineOptions){.precision = PRECISION_BF16});
 }
 
+static void a_transformer_block(G_GNUC_UNUSED void **state) {
+  g_autoptr(Graph) graph = transformer_gradients();
+  pretend_size(GPU_LARGE);
+  assert_gpu_agrees(graph, (EngineOptions){0}, 1e-4);
+}
+
 int main(void) {
   if (!select_gpu())
     return SKIPPED;
@@ -45,6 +52,7 @@ int main(void) {
       cmocka_unit_test(unfused),
       cmocka_unit_test(in_tf32),
       cmocka_unit_test(in_bf16),
+      cmocka_unit_test(a_transformer_block),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,8 @@
 // Kernels written for a test, which call the GPU's prelude directly. Each runs as one block.
 #pragma once
 
-#include "compiler/ir/embedded.h"
 #include "compiler/ir/program.h"
+#include "compiler/print/source.h"
 #include "runtime/device/cuda/gpu.h"
 #include "tests/cuda/doubles/select.h"
 #include "tests/support/test.h"
@@ -23,11 +23,8 @@ typedef struct {
 #define FLOATS(array) ((Floats){(float *)(array), sizeof(array) / sizeof(float)})
 
 static inline GString *gpu_prelude(void) {
-  static const char *const files[] = {"gpu_scalar.h", "math.h", "ptx.h", "gpu_vector.h", "gpu_tile.h"};
-  GString *source = g_string_new(NULL);
-  for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
-    g_string_append(source, embedded_text(EMBEDDED_PRELUDES, files[i]));
-  return source;
+  g_autoptr(Arena) arena = arena_create();
+  return g_string_new(print_prelude(arena, &(Target){.dialect = DIALECT_CUDA}));
 }
 
 // The compiler keeps to the registers that let a multiprocessor hold `blocks` blocks.

@@ -1,0 +1,121 @@
+// Fusion, tested by counting launches and bytes.
+#include "runtime/device/cuda/cuda_device.h"
+#include "tests/support/modules.h"
+#include "tests/support/oracle.h"
+#include "tests/support/transformer.h"
+
+static const Target AVX2 = {DIALECT_C, .lanes = 8, .registers = 16, .workers = 2, .cache_bytes = 512 << 10};
+
+typedef struct {
+  ProgramCost cost;
+  int64_t arena_floats, library_products;
+} Counts;
+
+static Counts count(const Graph *graph, Target target, SwitchOff switched_off) {
+  g_autoptr(Program) program = compile(graph, &(CompileOptions){target, switched_off});
+  Counts counts = {program_cost(program), program->arena_floats, 0};
+  for (int p = 0; p < program->phases.count; p++)
+    for (int i = 0; i < program->phases.items[p].launch_count; i++)
+      counts.library_products += program->phases.items[p].launches[i].product != NULL;
+  return counts;
+}
+
+static Graph *training_step(const char *path, const char *const *defines, DataFacts facts) {
+  g_autoptr(GError) error = NULL;
+  g_autoptr(Module) module = module_open(path, defines, &error);
+  assert_no_error(error);
+  TrainingStage stage;
+  Graph *graph = module_training_step(module, &facts, 0, &stage, &error);
+  assert_no_error(error);
+  return graph;
+}
+
+static Counts count_forward(const char *source, Target target) {
+  g_autoptr(GError) error = NULL;
+  g_autoptr(Module) module = open_source(source, NULL, &error);
+  assert_no_error(error);
+  g_autoptr(Graph) graph = module_entry(module, NULL, NULL, 0, ENTRY_OUTPUTS, &error);
+  assert_no_error(error);
+  return count(graph, target, 0);
+}
+
+static void a_layer_is_one_kernel(G_GNUC_UNUSED void **state) {
+  const char *linear = "import nn\nmodel net = Linear(48)\nforward(x: [1, 50, 48]) = x + gelu(net(x))";
+  assert_int_equal(count_forward(linear, AVX2).cost.launches, 1);
+  assert_int_equal(count_forward(linear, CUDA_TARGET).cost.launches, 1);
+  const char *rows = "forward(x: [512, 128]) = softmax(normalize(x))";
+  assert_int_equal(count_forward(rows, CUDA_TARGET).cost.launches, 1);
+  assert_int_equal(count_forward(rows, CUDA_TARGET).cost.bytes, sizeof(float[2][512][128]));
+}
+
+static void attention_never_stores_its_scores(G_GNUC_UNUSED void **state) {
+  const char *source =
+      "import nn\nforward(q: [8, 512, 4, 32], k: [8, 128, 4, 32], v: [8, 128, 4, 32]) = attention(q, k, v)";
+  Counts counts = count_forward(source, CUDA_TARGET);
+  assert_int_equal(counts.cost.launches, 1);
+  assert_int_equal(counts.arena_floats, 0);
+}
+
+static void a_large_plain_product_goes_to_the_library(G_GNUC_UNUSED void **state) {
+  const char *layer = "import nn\nmodel net = Linear(512)\nforward(x: [4096, 512]) = ";
+  g_autofree char *plain = g_strconcat(layer, "net(x)", NULL);
+  g_autofree char *fused = g_strconcat(layer, "gelu(net(x))", NULL);
+  assert_int_equal(count_forward(plain, CUDA_TARGET).library_products, 1);
+  assert_int_equal(count_forward(fused, CUDA_TARGET).library_products, 0);
+}
+
+static void assert_cut_to_a_quarter(const char *path, const char *const *defines, DataFacts facts) {
+  g_autoptr(Graph) graph = training_step(path, defines, facts);
+  ProgramCost fused = count(graph, CUDA_TARGET, 0).cost,
+              unfused = count(graph, CUDA_TARGET, SWITCH_OFF_FUSION).cost;
+  assert_in_range(fused.launches, 1, unfused.launches / 4);
+  assert_in_range(fused.bytes, 1, unfused.bytes / 4);
+}
+
+static void a_gpu_step_has_a_quarter_of_the_launches_and_bytes(G_GNUC_UNUSED void **state) {
+  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL, (DataFacts){SHAPE(128), 1});
+  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/quickstart.nsm", NULL, (DataFacts){SHAPE(128), 1});
+  assert_cut_to_a_quarter(TRANSFORMER, (const char *[]){"depth=4", NULL}, (DataFacts){SHAPE(64), 128});
+}
+
+static int64_t transformer_launches(const char *depth, int64_t batch) {
+  g_autoptr(GError) error = NULL;
+  g_autoptr(Module) module = module_open(TRANSFORMER, (const char *[]){depth, NULL}, &error);
+  assert_no_error(error);
+  g_autoptr(Graph) graph = module_prediction(module, &(DataFacts){SHAPE(64), 128}, batch, &error);
+  assert_no_error(error);
+  return count(graph, CUDA_TARGET, 0).cost.launches;
+}
+
+static void a_transformer_block_is_at_most_four_launches(G_GNUC_UNUSED void **state) {
+  const int64_t batches[] = {1, 8, 64};
+  for (size_t i = 0; i < G_N_ELEMENTS(batches); i++)
+    assert_in_range(transformer_launches("depth=6", batches[i]) - transformer_launches("depth=2", batches[i]),
+                    1, 4 * 4);
+}
+
+static void a_cpu_step_holds_only_part_of_the_batch(G_GNUC_UNUSED void **state) {
+  g_autoptr(Graph) graph =
+      training_step(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL, (DataFacts){SHAPE(128), 1});
+  Counts fused = count(graph, AVX2, 0), unfused = count(graph, AVX2, SWITCH_OFF_FUSION);
+  assert_in_range(fused.cost.launches, 1, unfused.cost.launches / 4);
+  assert_in_range(fused.arena_floats, 1, unfused.arena_floats / 4);
+}
+
+static void a_projection_in_pieces_gives_the_same_gradients(G_GNUC_UNUSED void **state) {
+  g_autoptr(Graph) graph = transformer_gradients();
+  assert_runs_as_interpreted(graph, &(EngineOptions){.device = DEVICE_CPU}, 1e-4);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_layer_is_one_kernel),
+      cmocka_unit_test(attention_never_stores_its_scores),
+      cmocka_unit_test(a_large_plain_product_goes_to_the_library),
+      cmocka_unit_test(a_gpu_step_has_a_quarter_of_the_launches_and_bytes),
+      cmocka_unit_test(a_transformer_block_is_at_most_four_launches),
+      cmocka_unit_test(a_cpu_step_holds_only_part_of_the_batch),
+      cmocka_unit_test(a_projection_in_pieces_gives_the_same_gradients),
+  };
+  return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
+}
