@@ -1,6 +1,5 @@
 // A stream of values into or out of one tensor, in order with the engine's runs. The host stays a few values
-// ahead of a GPU, so the GPU never waits for it. On the CPU the buffer is the tensor itself, and nothing is
-// copied.
+// ahead of a GPU, so the GPU never waits for it. On the CPU the buffer is the tensor itself.
 #pragma once
 
 #include "runtime/engine.h"

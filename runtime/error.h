@@ -1,5 +1,4 @@
-// The failures of a device that a caller may want to tell from the rest. Their messages are ready to show
-// too.
+// The failures of a device that a caller may want to tell from the rest.
 #pragma once
 
 #include "compiler/ir/error.h"

@@ -172,10 +172,11 @@ start_sanitizers() {
 json_number() { sed -nE "s/.*\"$1\": ([-+.e0-9]+).*/\1/p" "$work/$2.log" | head -n 1; }
 
 run_quickstart() {
-  local outcome=FAILED
+  local outcome=FAILED model persistence
   step quickstart 180 "$bundle/nsmc" run "$quickstart" --device cuda --json -o "$work/model" || return
-  awk "BEGIN { exit !($(json_number relative_l2 quickstart) < $(json_number persistence_relative_l2 quickstart) / 2) }" &&
-    outcome=passed
+  model=$(json_number relative_l2 quickstart)
+  persistence=$(json_number persistence_relative_l2 quickstart)
+  if awk "BEGIN { exit !($model < $persistence / 2) }"; then outcome=passed; fi
   record $outcome 0 "quickstart halves the error of persistence"
 }
 
@@ -189,7 +190,10 @@ contender_command() {
   case $3 in
     fused) ;;
     unfused) command+=(--no-fuse) ;;
-    *) command=("$python" "$bundle/reference/peers/run.py" time "${peer_workload-$1}" --peer "$3" --device "$peer_device" --dtype "$2") ;;
+    *)
+      command=("$python" "$bundle/reference/peers/run.py" time "${peer_workload-$1}")
+      command+=(--peer "$3" --device "$peer_device" --dtype "$2")
+      ;;
   esac
 }
 
@@ -197,7 +201,8 @@ choose_contenders() {
   contenders=()
   if among "$parts" bench; then contenders=(fused unfused); fi
   among "$parts" peers || return
-  if [[ -d $bundle/reference ]] && "$python" -c 'import importlib.util as u; exit(not u.find_spec("torch"))' 2> /dev/null; then
+  local has_torch='import importlib.util as u; exit(not u.find_spec("torch"))'
+  if [[ -d $bundle/reference ]] && "$python" -c "$has_torch" 2> /dev/null; then
     contenders+=("${peers[@]}")
   else
     record skipped 0 "the peers, which need PyTorch and a bundle made with NSM_REFERENCE_DIR"
@@ -230,7 +235,8 @@ time_workload() {
       name=$1-$precision-$contender
       contender_command "$1" "$precision" "$contender"
       step "$name" 90 "${command[@]}" --seconds $timed_seconds || continue
-      printf '%s\t%s\t%s\t%s\t%s\n' $mode "$1" "$precision" "$contender" "$(json_number ms_per_step "$name")" >> "$work/speed"
+      printf '%s\t%s\t%s\t%s\t%s\n' $mode "$1" "$precision" "$contender" \
+        "$(json_number ms_per_step "$name")" >> "$work/speed"
     done
   done
 }
@@ -264,7 +270,8 @@ print_summary() {
   if [[ $mode == emulated ]]; then
     echo "EMULATED: a rehearsal on the CPU. It shows nothing about any GPU, and its times mean nothing."
   else
-    echo "GPU run: $(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2> /dev/null || echo 'none found')"
+    echo "GPU run: $(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader 2> /dev/null ||
+      echo 'none found')"
   fi
   cat "$bundle/bundle.txt"
   grep -hs '^device: ' "$work"/*.log | sort -u

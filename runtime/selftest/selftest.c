@@ -7,8 +7,7 @@
 
 #include <sys/stat.h>
 
-// Ten times what the CPU needs: a GPU's functions and orders of summing differ, and a fault misses by far
-// more.
+// A GPU's functions and orders of summing differ from the CPU's, which needs 1e-6. Faults miss by more.
 static const double TOLERANCE = 1e-4;
 
 // Rounding to n bits of fraction moves a number by up to 2^-(n + 1) of itself, and a product rounds two.

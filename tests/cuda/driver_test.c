@@ -3,7 +3,10 @@
 #include "runtime/engine.h"
 #include "tests/support/test.h"
 
+#include <dlfcn.h>
+
 #define STUB_DRIVER "/usr/local/cuda/lib64/stubs/libcuda.so"
+#define REAL_CUBLAS_LT "/usr/local/cuda/lib64/libcublasLt.so"
 
 #if __has_include("/usr/local/cuda/include/cuda.h")
 #include "/usr/local/cuda/include/cuda.h"
@@ -68,18 +71,13 @@ static void the_stub_has_every_function_and_no_gpu(G_GNUC_UNUSED void **state) {
   assert_no_gpu(STUB_DRIVER, "CUDA cannot find a GPU");
 }
 
-// Opening finds every function, and only starting fails, for want of a GPU.
+// It is not started: with no GPU, cublasLtCreate fails and leaks.
 static void the_real_cublas_lt_has_every_function(G_GNUC_UNUSED void **state) {
-  g_unsetenv("NSM_CUBLASLT");
-  g_autoptr(GError) error = NULL;
-  Blas *blas = blas_create(&error);
-  blas_destroy(blas);
-  if (g_error_matches(error, ENGINE_ERROR, ENGINE_ERROR_ABSENT)) {
-    g_clear_error(&error);
+  void *library = dlopen(REAL_CUBLAS_LT, RTLD_LAZY | RTLD_LOCAL);
+  if (!library)
     skip();
-  }
-  if (error)
-    assert_error_says(&error, "cuBLASLt cannot start");
+#define IS_EXPORTED(result, name, parameters) assert_non_null(dlsym(library, #name));
+  CUBLAS_LT_FUNCTIONS(IS_EXPORTED)
 }
 
 int main(void) {

@@ -8,8 +8,7 @@
 
 #include <math.h>
 
-// A batch is 256 KiB, from which size on uploads overlap with steps. The steps go round each ring a few
-// times.
+// A batch is 256 KiB, from which size on uploads overlap with steps. The steps go round each ring twice.
 enum { TRAJECTORIES = 100, FRAMES = 7, POINTS = 4096, BATCH = 16, STEPS = 11, SEED = 5 };
 
 // The data is 11 MiB. A step and its rings fit in this, but then the data does not.
@@ -168,8 +167,7 @@ static void a_loss_that_is_not_finite_names_its_step(void **state) {
 
 // ---- Prediction
 
-// Two windows of more batches than a ring holds, the last of them short; the second starts from the first's
-// end.
+// Two windows, each of more batches than a ring holds and with a short one last.
 static void a_rollout_keeps_each_prediction_in_its_place(void **state) {
   const Dataset *given = *state;
   g_autoptr(GError) error = NULL;

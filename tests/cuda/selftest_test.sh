@@ -73,6 +73,7 @@ expect 0 check tiny.nsm --device cuda --precision bf16 --json
 says stdout '"precision": "bf16"'
 cp stdout fused
 expect 0 check tiny.nsm --device cuda --no-fuse --json
-holds "$(figure stdout launches) > $(figure fused launches) && $(figure stdout bytes_moved) > $(figure fused bytes_moved)"
+holds "$(figure stdout launches) > $(figure fused launches)"
+holds "$(figure stdout bytes_moved) > $(figure fused bytes_moved)"
 holds "$(figure fused flops) > 0 && $(figure fused parameters) == 49"
 refuses 1 'bf16 needs --device cuda' check tiny.nsm --precision bf16

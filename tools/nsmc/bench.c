@@ -40,8 +40,7 @@ static bool time_round(Workload *workload, int64_t steps, double *mean, GError *
   return ran;
 }
 
-// A GPU is behind the host, so the clock cannot end a round: its length comes from the pace of the one
-// before.
+// A GPU is behind the host, so the clock cannot end a round: the pace of the last one sets its length.
 static bool time_steps(Workload *workload, double seconds, Timing *timing, GError **error) {
   double means[ROUNDS], pace;
   if (!time_round(workload, 1, &pace, error))

@@ -1,7 +1,6 @@
 #include "runtime/device/cuda/courier.h"
 
-// From this size on, crossing the bus (about 25 GB/s) takes longer than the extra copy and events that hide
-// it.
+// From this size on, crossing the bus takes longer than the extra copy and events that hide it.
 enum { OVERLAPPED_BYTES = 256 << 10 };
 
 typedef struct {
