@@ -3,7 +3,7 @@
 // dear.
 #include "compiler/lower/linker.h"
 #include "compiler/print/source.h"
-#include "compiler/schedule/library.h"
+#include "compiler/schedule/gpu/library.h"
 
 #include <string.h>
 

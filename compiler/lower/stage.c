@@ -1,7 +1,7 @@
 // Lowers one stage: orders its loops, cuts them into blocks and tasks, and emits its reductions or its tiles.
 #include "compiler/lower/emitter.h"
 #include "compiler/lower/lower.h"
-#include "compiler/schedule/blocks.h"
+#include "compiler/schedule/gpu/blocks.h"
 
 enum {
   TILE_ROW_COUNTER = MAX_LOOPS,

@@ -1,7 +1,7 @@
 #include "compiler/print/cuda_nest.h"
 
 #include "compiler/print/nest.h"
-#include "compiler/schedule/blocks.h"
+#include "compiler/schedule/gpu/blocks.h"
 
 // Whether a 16-byte access could start at the address, whatever the counters.
 static bool is_aligned(const KernelIr *kernel, const Address *address) {

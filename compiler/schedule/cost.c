@@ -1,6 +1,6 @@
 #include "compiler/schedule/cost.h"
 
-#include "compiler/schedule/blocks.h"
+#include "compiler/schedule/gpu/blocks.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 // The one model of the target by which layouts, tiles, vector loops and fusions are chosen. Its unit is a
 // cycle of a core that starts two vector multiply-adds and two loads a cycle; only ratios matter. What is
-// particular to a GPU's blocks is in blocks.h.
+// particular to a GPU's blocks is in gpu/blocks.h.
 #pragma once
 
 #include "compiler/ir/stage.h"

@@ -2,7 +2,7 @@
 // their loops; what the later one loaded from the earlier then stays in registers. This one rule gives
 // products their epilogues, lets sibling reductions share a pass, and makes a norm or a softmax one kernel.
 // The cost model has the last word.
-#include "compiler/schedule/blocks.h"
+#include "compiler/schedule/gpu/blocks.h"
 #include "compiler/schedule/passes.h"
 
 enum {

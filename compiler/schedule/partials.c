@@ -1,6 +1,6 @@
 #include "compiler/schedule/partials.h"
 
-#include "compiler/schedule/blocks.h"
+#include "compiler/schedule/gpu/blocks.h"
 #include "compiler/schedule/passes.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "compiler/schedule/library.h"
+#include "compiler/schedule/gpu/library.h"
 
 #include "compiler/schedule/cost.h"
 

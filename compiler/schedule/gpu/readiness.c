@@ -1,4 +1,4 @@
-#include "compiler/schedule/readiness.h"
+#include "compiler/schedule/gpu/readiness.h"
 
 static void enrol_writer(Readiness *readiness, RegionId region, int stage) {
   for (; region != NO_REGION; region = region_parent(readiness->schedule, region))

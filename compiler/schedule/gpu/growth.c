@@ -6,11 +6,11 @@
 // This is all that makes the fused families. Cut by rows, a chain carries tokens through norms, linear layers
 // and residuals; cut by queries or heads, it keeps attention's scores on chip; cut by samples, it strings
 // convolutions together.
-#include "compiler/schedule/growth.h"
+#include "compiler/schedule/gpu/growth.h"
 
-#include "compiler/schedule/blocks.h"
-#include "compiler/schedule/first_cuts.h"
-#include "compiler/schedule/library.h"
+#include "compiler/schedule/gpu/blocks.h"
+#include "compiler/schedule/gpu/first_cuts.h"
+#include "compiler/schedule/gpu/library.h"
 #include "compiler/schedule/partials.h"
 
 enum {

@@ -1,8 +1,8 @@
 // Places every stage in a wave. Each stage that is ready starts the best chain that it can, or runs alone;
 // what neither reaches waits for the next wave.
-#include "compiler/schedule/blocks.h"
-#include "compiler/schedule/growth.h"
-#include "compiler/schedule/library.h"
+#include "compiler/schedule/gpu/blocks.h"
+#include "compiler/schedule/gpu/growth.h"
+#include "compiler/schedule/gpu/library.h"
 #include "compiler/schedule/partials.h"
 #include "compiler/schedule/passes.h"
 

@@ -1,6 +1,6 @@
-#include "compiler/schedule/first_cuts.h"
+#include "compiler/schedule/gpu/first_cuts.h"
 
-#include "compiler/schedule/blocks.h"
+#include "compiler/schedule/gpu/blocks.h"
 #include "compiler/schedule/samples.h"
 
 #include <string.h>

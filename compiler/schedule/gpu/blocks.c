@@ -1,4 +1,4 @@
-#include "compiler/schedule/blocks.h"
+#include "compiler/schedule/gpu/blocks.h"
 
 #include <math.h>
 

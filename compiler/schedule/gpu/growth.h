@@ -1,8 +1,8 @@
 // Grows a chain from its first stage, on trial: nothing in the schedule changes.
 #pragma once
 
-#include "compiler/schedule/cut.h"
-#include "compiler/schedule/readiness.h"
+#include "compiler/schedule/gpu/cut.h"
+#include "compiler/schedule/gpu/readiness.h"
 
 typedef struct {
   int number;
