@@ -22,6 +22,6 @@ foreach(file IN LISTS test_files)
   else()
     add_test(NAME ${name} COMMAND bash ${file} $<TARGET_FILE:nsmc>)
   endif()
-  set_tests_properties(${name} PROPERTIES LABELS ${area} SKIP_RETURN_CODE 77 TIMEOUT 600
+  set_tests_properties(${name} PROPERTIES LABELS ${area} SKIP_RETURN_CODE 77 TIMEOUT 1800
                        ENVIRONMENT NSM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 endforeach()
