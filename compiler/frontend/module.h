@@ -34,11 +34,24 @@ typedef struct {
 // The file's `data` declaration, or NULL.
 const Request *module_data(const Module *module);
 
+typedef enum {
+  POINTS_GRID,   // the product of one vector of coordinates for each axis
+  POINTS_SHARED, // scattered, and the same for every trajectory
+  POINTS_OWN,    // scattered, and each trajectory has its own
+} PointsKind;
+
 // What a model may know of its data when it is compiled.
 typedef struct {
-  Shape grid; // the space axes
+  Shape grid; // the space axes; scattered points lie along one, which is padded
   int64_t channels;
+  PointsKind points;
+  int dimensions;     // of scattered points
+  int64_t parameters; // the numbers that belong to each trajectory
 } DataFacts;
+
+static inline int space_dimensions(DataFacts facts) {
+  return facts.points == POINTS_GRID ? facts.grid.rank : facts.dimensions;
+}
 
 // What it may read of its data when it runs: state variables, which the runtime fills.
 #define DATA_MEAN "data.mean"         // [channels], of the training split

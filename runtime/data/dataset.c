@@ -1,6 +1,7 @@
 #include "runtime/data/dataset.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 Shape batch_shape(DataFacts facts, int64_t batch) {
   return shape_insert(shape_insert(facts.grid, facts.grid.rank, facts.channels), 0, batch);
@@ -17,11 +18,37 @@ static double *count_up(int64_t count) {
   return numbers;
 }
 
-static bool allocate(Dataset *dataset, DataExtent extent) {
-  int64_t count = shape_count(SHAPE(dataset->trajectories, dataset->frames, frame_size(dataset->facts)));
-  if (extent == DATA_VALUES && !(dataset->values = g_try_new(float, count)))
+int64_t padded_point_count(int64_t points) {
+  enum { LEAST_UNIT = 16 };
+  return round_up(points, MAX(LEAST_UNIT, ((int64_t)1 << g_bit_storage(points)) / 8));
+}
+
+int64_t point_set_count(const Dataset *dataset) {
+  return dataset->facts.points == POINTS_OWN ? dataset->trajectories : 1;
+}
+
+static bool allocate_floats(float **floats, Shape shape) {
+  *floats = g_try_new0(float, shape_count(shape));
+  return *floats;
+}
+
+static bool allocate_values(Dataset *dataset) {
+  DataFacts facts = dataset->facts;
+  int64_t sets = point_set_count(dataset), points = shape_count(facts.grid);
+  if (facts.points != POINTS_GRID &&
+      !(allocate_floats(&dataset->points, SHAPE(sets, points, facts.dimensions)) &&
+        allocate_floats(&dataset->mask, SHAPE(sets, points))))
     return false;
-  for (int axis = 0; axis < dataset->facts.grid.rank; axis++)
+  if (facts.parameters &&
+      !allocate_floats(&dataset->parameters, SHAPE(dataset->trajectories, facts.parameters)))
+    return false;
+  return allocate_floats(&dataset->values, SHAPE(dataset->trajectories, dataset->frames, frame_size(facts)));
+}
+
+static bool allocate(Dataset *dataset, DataExtent extent) {
+  if (extent == DATA_VALUES && !allocate_values(dataset))
+    return false;
+  for (int axis = 0; dataset->facts.points == POINTS_GRID && axis < dataset->facts.grid.rank; axis++)
     if (!(dataset->coordinates[axis] = count_up(dataset->facts.grid.size[axis])))
       return false;
   dataset->times = count_up(dataset->frames);
@@ -50,6 +77,9 @@ void dataset_destroy(Dataset *dataset) {
     g_free(dataset->coordinates[axis]);
   g_free(dataset->times);
   g_free(dataset->values);
+  g_free(dataset->points);
+  g_free(dataset->mask);
+  g_free(dataset->parameters);
   g_free(dataset->name);
   g_free(dataset);
 }
@@ -58,12 +88,42 @@ float *dataset_frame(const Dataset *dataset, int64_t trajectory, int64_t frame) 
   return dataset->values + (trajectory * dataset->frames + frame) * frame_size(dataset->facts);
 }
 
+double even_time_step(const Dataset *dataset) {
+  const double *times = dataset->times;
+  double step = (times[dataset->frames - 1] - times[0]) / (double)MAX(dataset->frames - 1, 1);
+  for (int64_t frame = 1; frame < dataset->frames; frame++)
+    if (fabs(times[frame] - times[0] - (double)frame * step) > TIME_TOLERANCE * step)
+      return 0;
+  return step;
+}
+
 DataPart dataset_whole(const Dataset *dataset) {
-  return (DataPart){.trajectories = dataset->trajectories, .frames = dataset->frames};
+  return (DataPart){.trajectories = dataset->trajectories, .frames = dataset->frames, .windows = 1};
+}
+
+int64_t run_count(DataPart part) {
+  return part.trajectories * part.windows;
+}
+
+FrameIndex run_frame(DataPart part, int64_t run, int64_t frame) {
+  return (FrameIndex){part.first_trajectory + run / part.windows,
+                      part.first_frame + run % part.windows * part.stride + frame};
+}
+
+float *run_values(const Dataset *dataset, DataPart part, int64_t run, int64_t frame) {
+  FrameIndex index = run_frame(part, run, frame);
+  return dataset_frame(dataset, index.trajectory, index.frame);
+}
+
+int64_t point_count(const Dataset *dataset, int64_t trajectory) {
+  int64_t padded = shape_count(dataset->facts.grid), count = padded;
+  while (dataset->mask && dataset->mask[trajectory % point_set_count(dataset) * padded + count - 1] == 0)
+    count--;
+  return count;
 }
 
 Shape points_shape(DataFacts facts) {
-  return shape_insert(facts.grid, facts.grid.rank, facts.grid.rank);
+  return shape_insert(facts.grid, facts.grid.rank, space_dimensions(facts));
 }
 
 float *dataset_points(const Dataset *dataset) {

@@ -1,4 +1,4 @@
-// Trajectories in memory: fields on one grid, all sampled at the same times.
+// Trajectories in memory: fields on a grid or on scattered points, all sampled at the same times.
 #pragma once
 
 #include "compiler/frontend/module.h"
@@ -15,11 +15,22 @@ typedef struct {
   int64_t trajectories, frames;
   DataFacts facts;
   double *times;                       // increasing
-  double *coordinates[MAX_SPACE_AXES]; // one vector for each axis of the grid
-  float *values;                       // [trajectories, frames, ...grid, channels]; NULL in a header
+  double *coordinates[MAX_SPACE_AXES]; // one vector for each axis of a grid
+  // The rest is NULL in a header.
+  float *values;     // [trajectories, frames, ...grid, channels]; zero in the padding
+  float *points;     // if scattered, [point sets, padded points, dimensions]; the padding repeats a point
+  float *mask;       // if scattered, [point sets, padded points]: 1 for each point, then 0 for the padding
+  float *parameters; // [trajectories, parameters]
 } Dataset;
 
-// Times and coordinates count 0, 1, 2... and the values are not set. Fails if memory is short.
+// The padded length for so many scattered points. There are four lengths to an octave, so that files with
+// similar numbers share their kernels, and at most a fifth is padding.
+int64_t padded_point_count(int64_t points);
+
+// 1, or the number of trajectories if each has its own points.
+int64_t point_set_count(const Dataset *dataset);
+
+// Times and a grid's coordinates count 0, 1, 2... and the rest is zero. Fails if memory is short.
 Dataset *dataset_create(const char *name, int64_t trajectories, int64_t frames, DataFacts facts,
                         DataExtent extent, GError **error);
 void dataset_destroy(Dataset *dataset);
@@ -33,16 +44,36 @@ int64_t frame_size(DataFacts facts);
 
 float *dataset_frame(const Dataset *dataset, int64_t trajectory, int64_t frame);
 
-// Some consecutive frames of some consecutive trajectories.
+// Times that differ by less than this share of a step are the same: files often hold them as float32.
+#define TIME_TOLERANCE 0.01
+
+// The time between frames, or 0 if it varies.
+double even_time_step(const Dataset *dataset);
+
+// Runs of `frames` consecutive frames: `windows` of them, `stride` frames apart, from each of some
+// consecutive trajectories.
 typedef struct {
   int64_t first_trajectory, trajectories;
   int64_t first_frame, frames;
+  int64_t windows, stride;
 } DataPart;
 
 DataPart dataset_whole(const Dataset *dataset);
 
+typedef struct {
+  int64_t trajectory, frame;
+} FrameIndex;
+
+int64_t run_count(DataPart part);
+// Where a frame of a run is in the data set.
+FrameIndex run_frame(DataPart part, int64_t run, int64_t frame);
+float *run_values(const Dataset *dataset, DataPart part, int64_t run, int64_t frame);
+
+// Of the trajectory's frames, without their padding.
+int64_t point_count(const Dataset *dataset, int64_t trajectory);
+
 // [...grid, space axes]
 Shape points_shape(DataFacts facts);
 
-// The coordinates of every point, in that shape, for the caller to free.
+// The coordinates of every point of a grid, in that shape, for the caller to free.
 float *dataset_points(const Dataset *dataset);

@@ -6,18 +6,20 @@
 // Sums the distances from the channel's first value, which is near enough to the mean that a small spread
 // around a large value does not cancel away.
 static ChannelStatistics measure_channel(const Dataset *dataset, DataPart part, int64_t channel) {
-  int64_t length = part.frames * frame_size(dataset->facts), channels = dataset->facts.channels;
-  double origin = dataset_frame(dataset, part.first_trajectory, part.first_frame)[channel];
-  double sum = 0, squares = 0;
-  for (int64_t n = 0; n < part.trajectories; n++) {
-    const float *values = dataset_frame(dataset, part.first_trajectory + n, part.first_frame);
-    for (int64_t i = channel; i < length; i += channels) {
-      double distance = values[i] - origin;
-      sum += distance;
-      squares += distance * distance;
+  int64_t channels = dataset->facts.channels, count = 0;
+  double origin = run_values(dataset, part, 0, 0)[channel], sum = 0, squares = 0;
+  for (int64_t run = 0; run < run_count(part); run++) {
+    int64_t points = point_count(dataset, run_frame(part, run, 0).trajectory);
+    for (int64_t frame = 0; frame < part.frames; frame++) {
+      const float *values = run_values(dataset, part, run, frame);
+      for (int64_t point = 0; point < points; point++) {
+        double distance = values[point * channels + channel] - origin;
+        sum += distance;
+        squares += distance * distance;
+      }
     }
+    count += part.frames * points;
   }
-  int64_t count = part.trajectories * length / channels;
   double shift = sum / (double)count, deviation = sqrt(fmax(0, squares / (double)count - shift * shift));
   bool constant = deviation < FLT_MIN;
   return (ChannelStatistics){

@@ -29,13 +29,13 @@ static bool plan_stage(TrainingPlan *plan, Module *module, int number, GError **
   return true;
 }
 
-TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, SplitShares shares,
+TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, const Protocol *protocol,
                                    GError **error) {
   int count = module_stage_count(module);
   assert(count > 0);
   g_autoptr(TrainingPlan) plan = g_new(TrainingPlan, 1);
   *plan = (TrainingPlan){.dataset = dataset, .stages = g_new0(PlannedStage, count), .stage_count = count};
-  if (!split_dataset(dataset, shares, &plan->split, error))
+  if (!split_dataset(dataset, protocol, &plan->split, error))
     return NULL;
   for (int number = 0; number < count; number++)
     if (!plan_stage(plan, module, number, error))

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/data/pairs.h"
-#include "runtime/data/split.h"
+#include "runtime/data/protocol.h"
 #include "runtime/engine.h"
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
 } TrainingPlan;
 
 // The module must have a stage. The data set must outlive the plan; its header is enough.
-TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, SplitShares shares,
+TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, const Protocol *protocol,
                                    GError **error);
 void training_plan_destroy(TrainingPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrainingPlan, training_plan_destroy)

@@ -73,16 +73,20 @@ static void assert_cut_to_a_quarter(const char *path, const char *const *defines
 }
 
 static void a_gpu_step_has_a_quarter_of_the_launches_and_bytes(G_GNUC_UNUSED void **state) {
-  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL, (DataFacts){SHAPE(128), 1});
-  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/quickstart.nsm", NULL, (DataFacts){SHAPE(128), 1});
-  assert_cut_to_a_quarter(TRANSFORMER, (const char *[]){"depth=4", NULL}, (DataFacts){SHAPE(64), 128});
+  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL,
+                          (DataFacts){.grid = SHAPE(128), .channels = 1});
+  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/quickstart.nsm", NULL,
+                          (DataFacts){.grid = SHAPE(128), .channels = 1});
+  assert_cut_to_a_quarter(TRANSFORMER, (const char *[]){"depth=4", NULL},
+                          (DataFacts){.grid = SHAPE(64), .channels = 128});
 }
 
 static int64_t transformer_launches(const char *depth, int64_t batch) {
   g_autoptr(GError) error = NULL;
   g_autoptr(Module) module = module_open(TRANSFORMER, (const char *[]){depth, NULL}, &error);
   assert_no_error(error);
-  g_autoptr(Graph) graph = module_prediction(module, &(DataFacts){SHAPE(64), 128}, batch, &error);
+  g_autoptr(Graph) graph =
+      module_prediction(module, &(DataFacts){.grid = SHAPE(64), .channels = 128}, batch, &error);
   assert_no_error(error);
   return count(graph, CUDA_TARGET, 0).cost.launches;
 }
@@ -95,8 +99,8 @@ static void a_transformer_block_is_at_most_four_launches(G_GNUC_UNUSED void **st
 }
 
 static void a_cpu_step_holds_only_part_of_the_batch(G_GNUC_UNUSED void **state) {
-  g_autoptr(Graph) graph =
-      training_step(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL, (DataFacts){SHAPE(128), 1});
+  g_autoptr(Graph) graph = training_step(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL,
+                                         (DataFacts){.grid = SHAPE(128), .channels = 1});
   Counts fused = count(graph, AVX2, 0), unfused = count(graph, AVX2, SWITCH_OFF_FUSION);
   assert_in_range(fused.cost.launches, 1, unfused.cost.launches / 4);
   assert_in_range(fused.arena_floats, 1, unfused.arena_floats / 4);

@@ -70,7 +70,7 @@ static Graph *checksum_step(int bad_step) {
 
 // On any pair of frames of all trajectories but the first three.
 static PlannedStage plan_stage(const Dataset *dataset, Graph *step) {
-  DataPart part = {.first_trajectory = 3, .trajectories = TRAJECTORIES - 3, .frames = FRAMES};
+  DataPart part = {.first_trajectory = 3, .trajectories = TRAJECTORIES - 3, .frames = FRAMES, .windows = 1};
   Pairs pairs = {dataset, part, .every = 1, .horizon = FRAMES - 1,
                  .count = part.trajectories * FRAMES * (FRAMES - 1) / 2};
   return (PlannedStage){"stage", step, pairs, BATCH, STEPS};

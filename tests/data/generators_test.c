@@ -15,7 +15,7 @@ enum { GOLDEN_FRAMES = 4, MOST_POINTS = 256 };
 static Dataset *try_generate(const char *name, const char *arguments, int threads, GError **error) {
   g_autoptr(JsonValue) positional = json_pack("[s]", name), named = json_loads(arguments, 0, NULL);
   Request request = {.function = "generate", .positional = positional, .named = named, .place = "test"};
-  return generate(&(Generation){&request, DATA_VALUES, threads, &DEFAULT_SHARES}, error);
+  return generate(&(Generation){&request, DATA_VALUES, threads, NULL}, error);
 }
 
 static Dataset *generate_well(const char *name, const char *arguments, int threads) {
@@ -80,7 +80,7 @@ static void the_solver_matches_the_goldens(G_GNUC_UNUSED void **state) {
 
 static double frame_rms(const Dataset *dataset, int64_t frame) {
   g_autofree ChannelStatistics *found =
-      measure_channels(dataset, (DataPart){0, dataset->trajectories, frame, 1});
+      measure_channels(dataset, (DataPart){0, dataset->trajectories, frame, 1, 1, 0});
   return hypot(found->mean, found->deviation);
 }
 

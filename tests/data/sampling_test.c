@@ -1,6 +1,6 @@
 // Splits, statistics, pairs and metrics.
 #include "runtime/data/pairs.h"
-#include "runtime/data/split.h"
+#include "runtime/data/protocol.h"
 #include "runtime/data/statistics.h"
 #include "runtime/files/json.h"
 #include "runtime/training/metrics.h"
@@ -19,21 +19,21 @@ static Dataset *make_zeros(int64_t trajectories, int64_t frames, int64_t channel
 static void assert_split(int64_t trajectories, int64_t frames, DataPart training, DataPart test) {
   g_autoptr(Dataset) dataset = make_zeros(trajectories, frames, 1);
   Split split;
-  assert_true(split_dataset(dataset, DEFAULT_SHARES, &split, NULL));
+  assert_true(split_dataset(dataset, &DEFAULT_PROTOCOL, &split, NULL));
   assert_memory_equal(&split.training, &training, sizeof training);
   assert_memory_equal(&split.test, &test, sizeof test);
 }
 
 static void splits_keep_a_test_part(G_GNUC_UNUSED void **state) {
-  assert_split(1000, 5, (DataPart){0, 800, 0, 5}, (DataPart){900, 100, 0, 5});
-  assert_split(3, 5, (DataPart){0, 2, 0, 5}, (DataPart){2, 1, 0, 5});
-  assert_split(2, 5, (DataPart){0, 1, 0, 5}, (DataPart){1, 1, 0, 5});
-  assert_split(1, 100, (DataPart){0, 1, 0, 80}, (DataPart){0, 1, 89, 11});
-  assert_split(1, 3, (DataPart){0, 1, 0, 2}, (DataPart){0, 1, 1, 2});
+  assert_split(1000, 5, (DataPart){0, 800, 0, 5, 1, 0}, (DataPart){900, 100, 0, 5, 1, 0});
+  assert_split(3, 5, (DataPart){0, 2, 0, 5, 1, 0}, (DataPart){2, 1, 0, 5, 1, 0});
+  assert_split(2, 5, (DataPart){0, 1, 0, 5, 1, 0}, (DataPart){1, 1, 0, 5, 1, 0});
+  assert_split(1, 100, (DataPart){0, 1, 0, 80, 1, 0}, (DataPart){0, 1, 89, 11, 1, 0});
+  assert_split(1, 3, (DataPart){0, 1, 0, 2, 1, 0}, (DataPart){0, 1, 1, 2, 1, 0});
 
   g_autoptr(Dataset) short_one = make_zeros(1, 2, 1);
   GError *error = NULL;
-  assert_false(split_dataset(short_one, DEFAULT_SHARES, &(Split){0}, &error));
+  assert_false(split_dataset(short_one, &DEFAULT_PROTOCOL, &(Split){0}, &error));
   assert_error_says(&error, "too few frames");
 }
 
@@ -45,7 +45,7 @@ static void statistics_hold_at_any_scale(G_GNUC_UNUSED void **state) {
            (float[]){1e5F + sign / 128 + outside, 3e-6F + sign * 1e-6F + outside, 0.1F + outside},
            sizeof(float[3]));
   }
-  g_autofree ChannelStatistics *found = measure_channels(dataset, (DataPart){0, 4000, 0, 10});
+  g_autofree ChannelStatistics *found = measure_channels(dataset, (DataPart){0, 4000, 0, 10, 1, 0});
   assert_true(fabs(found[0].mean - 1e5) < 1e-9 && fabs(found[0].deviation * 128 - 1) < 1e-9);
   assert_true(fabs(found[1].mean / 3e-6 - 1) < 1e-6 && fabs(found[1].deviation / 1e-6 - 1) < 1e-6);
   assert_true(!found[1].constant && found[2].constant && found[2].deviation == 1);
@@ -54,7 +54,7 @@ static void statistics_hold_at_any_scale(G_GNUC_UNUSED void **state) {
 static bool make_pairs(const Dataset *dataset, const char *named, Pairs *pairs, GError **error) {
   g_autoptr(JsonValue) arguments = json_loads(named, 0, NULL);
   Request request = {.function = "pairs", .named = arguments, .place = "test.nsm:1:2"};
-  return pairs_from_request(&request, dataset, (DataPart){0, 3, 0, 8}, pairs, error);
+  return pairs_from_request(&request, dataset, (DataPart){0, 3, 0, 8, 1, 0}, pairs, error);
 }
 
 // `starts[d]` is how many starts each trajectory has at distance d.
@@ -115,8 +115,8 @@ static void wrong_arguments_are_refused_at_their_place(G_GNUC_UNUSED void **stat
 static void lead_times_are_physical(G_GNUC_UNUSED void **state) {
   g_autoptr(Dataset) dataset = make_zeros(1, 5, 1);
   memcpy(dataset->times, (double[]){10, 11, 15, 17, 99}, sizeof(double[5]));
-  assert_true(longest_lead_time(dataset, (DataPart){0, 1, 0, 4}, 0) == 7);
-  assert_true(longest_lead_time(dataset, (DataPart){0, 1, 0, 4}, 2) == 6);
+  assert_true(longest_lead_time(dataset, (DataPart){0, 1, 0, 4, 1, 0}, 0) == 7);
+  assert_true(longest_lead_time(dataset, (DataPart){0, 1, 0, 4, 1, 0}, 2) == 6);
 }
 
 static void metrics_follow_their_definition(G_GNUC_UNUSED void **state) {

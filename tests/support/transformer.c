@@ -7,8 +7,8 @@ Graph *transformer_gradients(void) {
   g_autoptr(Module) module =
       module_open(TRANSFORMER, (const char *[]){"batch=11", "width=32", "heads=2", NULL}, &error);
   assert_no_error(error);
-  Graph *graph =
-      module_entry(module, &(DataFacts){SHAPE(64), 32}, NULL, 0, ENTRY_OUTPUTS_AND_GRADIENTS, &error);
+  Graph *graph = module_entry(module, &(DataFacts){.grid = SHAPE(64), .channels = 32}, NULL, 0,
+                              ENTRY_OUTPUTS_AND_GRADIENTS, &error);
   assert_no_error(error);
   return graph;
 }

@@ -67,7 +67,7 @@ static bool read_settings(const Generation *generation, BurgersSet *set, GError 
                             {"trajectories", &OPTION_COUNT, &set->trajectories},
                             {"seed", &OPTION_SEED, &set->seed},
                             {"spectrum", &OPTION_SPECTRUM, &set->spectrum},
-                            {"split", &OPTION_SHARES, generation->shares},
+
                             {0}};
   if (!generation_read(generation, options, error))
     return false;

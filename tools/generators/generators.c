@@ -34,7 +34,14 @@ bool generation_read(const Generation *generation, const Option *options, GError
   json_array_remove(rest, 0);
   request.function = generator_name(&request);
   request.positional = rest;
-  return request_read(&request, options, error);
+  g_autoptr(GArray) all = g_array_new(TRUE, FALSE, sizeof(Option));
+  for (; options->name; options++)
+    g_array_append_vals(all, options, 1);
+  if (generation->protocol) {
+    const Option common[] = {PROTOCOL_OPTIONS(generation->protocol)};
+    g_array_append_vals(all, common, G_N_ELEMENTS(common));
+  }
+  return request_read(&request, (const Option *)all->data, error);
 }
 
 void space_evenly(Dataset *dataset, double duration) {

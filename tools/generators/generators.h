@@ -1,13 +1,13 @@
 // Data sets that are computed rather than read: `generate("NAME", ...)`.
 #pragma once
 
-#include "runtime/data/split.h"
+#include "runtime/data/protocol.h"
 
 typedef struct {
   const Request *request; // whose first positional argument is the generator's name
   DataExtent extent;
-  int threads;         // the data does not depend on it
-  SplitShares *shares; // replaced if the request has `split`
+  int threads;        // the data does not depend on it
+  Protocol *protocol; // takes the arguments that describe it; if NULL, they are errors
 } Generation;
 
 Dataset *generate(const Generation *generation, GError **error);

@@ -16,7 +16,7 @@ Dataset *generate_noise(const Generation *generation, GError **error) {
                             {"frames", &OPTION_COUNT, &frames},
                             {"trajectories", &OPTION_COUNT, &trajectories},
                             {"seed", &OPTION_SEED, &seed},
-                            {"split", &OPTION_SHARES, generation->shares},
+
                             {0}};
   if (!generation_read(generation, options, error))
     return NULL;

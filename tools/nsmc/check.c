@@ -100,7 +100,7 @@ static bool check_declarations(const Experiment *experiment, GError **error) {
     if (!experiment_require(experiment, GRAPH_TRAIN, error))
       return false;
     g_autoptr(TrainingPlan) plan =
-        training_plan_create(experiment->module, experiment->dataset, experiment->shares, error);
+        training_plan_create(experiment->module, experiment->dataset, &experiment->protocol, error);
     if (!plan)
       return false;
   }

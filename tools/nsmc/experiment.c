@@ -17,7 +17,7 @@ static Dataset *generate_declared(Experiment *experiment, DataExtent extent, GEr
   Generation generation = {.request = module_data(experiment->module),
                            .extent = extent,
                            .threads = generator_threads(experiment->settings),
-                           .shares = &experiment->shares};
+                           .protocol = &experiment->protocol};
   return generate(&generation, error);
 }
 
@@ -31,7 +31,7 @@ static bool read_file_request(Experiment *experiment, const Request *request, GE
   g_autofree char *path = NULL;
   const Option options[] = {{"path", &OPTION_TEXT, &path},
                             LAYOUT_OPTIONS(&experiment->layout),
-                            {"split", &OPTION_SHARES, &experiment->shares},
+                            PROTOCOL_OPTIONS(&experiment->protocol),
                             {0}};
   if (!request_read(request, options, error))
     return false;
@@ -46,7 +46,7 @@ static bool read_declaration(Experiment *experiment, const Request *request, GEr
     return read_file_request(experiment, request, error);
   if (strcmp(request->function, "generate") != 0)
     return request_fail(request, error, "data comes from `file` or `generate`, not `%s`", request->function);
-  // Even if --data replaces the generator, its split holds.
+  // Even if --data replaces the generator, its protocol holds.
   g_autoptr(Dataset) header = generate_declared(experiment, DATA_HEADER, error);
   return header;
 }
@@ -91,7 +91,9 @@ bool experiment_load(Experiment *experiment, GError **error) {
   if (whole->frames != header->frames || !shape_equal(batch_shape(whole->facts, whole->trajectories),
                                                       batch_shape(header->facts, header->trajectories)))
     return fail_with(error, "%s changed while it was read", header->name);
-  header->values = g_steal_pointer(&whole->values);
+  Dataset loaded = *whole;
+  *whole = *header;
+  *header = loaded;
   return true;
 }
 
@@ -103,7 +105,7 @@ Experiment *experiment_open(const Settings *settings, GError **error) {
       (Experiment){.settings = settings,
                    .module = module_open(settings->operand, (const char **)settings->defines, error),
                    .layout = layout_plain(),
-                   .shares = DEFAULT_SHARES};
+                   .protocol = DEFAULT_PROTOCOL};
   if (!experiment->module || !open_data(experiment, error))
     return NULL;
   if (settings->tensors && !(experiment->tensors = safetensors_read(settings->tensors, error)))

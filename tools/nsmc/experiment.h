@@ -1,7 +1,7 @@
 // A .nsm file together with the data that it declares, or that the command line puts in its place.
 #pragma once
 
-#include "runtime/data/split.h"
+#include "runtime/data/protocol.h"
 #include "runtime/files/tensors.h"
 #include "tools/nsmc/settings.h"
 
@@ -12,7 +12,7 @@ typedef struct {
   Dataset *dataset;   // a header until experiment_load; NULL if the file declares no data
   char *data_path;    // NULL for generated data
   Layout layout;
-  SplitShares shares;
+  Protocol protocol;
 } Experiment;
 
 // Reads the source and the header of the data. The settings must outlive it.

@@ -15,7 +15,7 @@ Fit *fit_prepare(const Settings *settings, GError **error) {
   Experiment *experiment = fit->experiment = experiment_open(settings, error);
   if (!experiment || !experiment_require(experiment, GRAPH_TRAIN, error))
     return NULL;
-  fit->plan = training_plan_create(experiment->module, experiment->dataset, experiment->shares, error);
+  fit->plan = training_plan_create(experiment->module, experiment->dataset, &experiment->protocol, error);
   if (!fit->plan)
     return NULL;
   fit->test = (Rollout){.part = fit->plan->split.test,

@@ -45,10 +45,8 @@ static bool run_command(const Command *command, char **arguments, GError **error
 
   g_autoptr(JsonValue) name = json_pack("[s]", settings.operand), named = gather_arguments(&settings);
   Request request = {.function = "generate", .positional = name, .named = named, .place = "nsmc"};
-  Generation generation = {.request = &request,
-                           .extent = DATA_VALUES,
-                           .threads = generator_threads(&settings),
-                           .shares = &DEFAULT_SHARES};
+  Generation generation = {
+      .request = &request, .extent = DATA_VALUES, .threads = generator_threads(&settings)};
   g_autoptr(Dataset) dataset = generate(&generation, error);
   return dataset && dataset_write(dataset, settings.output, error);
 }

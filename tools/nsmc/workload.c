@@ -5,7 +5,7 @@
 
 static bool prepare_training(Workload *workload, Experiment *experiment, GError **error) {
   TrainingPlan *plan =
-      training_plan_create(experiment->module, experiment->dataset, experiment->shares, error);
+      training_plan_create(experiment->module, experiment->dataset, &experiment->protocol, error);
   workload->plan = plan;
   if (!plan || !experiment_load(experiment, error) ||
       !write_data_variables(workload->engine, plan->dataset, plan->split.training, plan->duration, error))
