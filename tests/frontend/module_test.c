@@ -103,7 +103,7 @@ static void imports_are_found_beside_the_importer(void **state G_GNUC_UNUSED) {
 
 static void a_sibling_hides_the_library_from_users_only(void **state G_GNUC_UNUSED) {
   write_source("nn.nsm", "const mine = 4", -1);
-  assert_gives("import nn, ditto\nmodel net = Stem(3)\nforward() = mine + count(net(zeros([1, 8, 1])))", NULL,
+  assert_gives("import nn, unet\nmodel net = Stem(3)\nforward() = mine + count(net(zeros([1, 8, 1])))", NULL,
                28);
   assert_rejected("import nn\nconst a = Linear", NULL, "the file nn.nsm hides that module");
 }
