@@ -122,6 +122,19 @@ int64_t point_count(const Dataset *dataset, int64_t trajectory) {
   return count;
 }
 
+float *scattered_points(const Dataset *dataset, int64_t trajectory) {
+  return dataset->points + trajectory % point_set_count(dataset) * shape_count(points_shape(dataset->facts));
+}
+
+void pad_points(Dataset *dataset, int64_t set, int64_t count) {
+  int64_t padded = shape_count(dataset->facts.grid), dimensions = dataset->facts.dimensions;
+  float *points = scattered_points(dataset, set);
+  for (int64_t i = count * dimensions; i < padded * dimensions; i++)
+    points[i] = points[i - dimensions];
+  for (int64_t point = 0; point < padded; point++)
+    dataset->mask[set * padded + point] = point < count ? 1 : 0;
+}
+
 Shape points_shape(DataFacts facts) {
   return shape_insert(facts.grid, facts.grid.rank, space_dimensions(facts));
 }

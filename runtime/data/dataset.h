@@ -72,6 +72,12 @@ float *run_values(const Dataset *dataset, DataPart part, int64_t run, int64_t fr
 // Of the trajectory's frames, without their padding.
 int64_t point_count(const Dataset *dataset, int64_t trajectory);
 
+// The trajectory's scattered points: [padded points, dimensions].
+float *scattered_points(const Dataset *dataset, int64_t trajectory);
+
+// Makes the first `count` points of a set its real ones, and the rest padding.
+void pad_points(Dataset *dataset, int64_t set, int64_t count);
+
 // [...grid, space axes]
 Shape points_shape(DataFacts facts);
 

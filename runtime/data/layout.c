@@ -34,6 +34,7 @@ static const struct {
     [AXIS_X] = {"x", "x"},
     [AXIS_Y] = {"y", "y"},
     [AXIS_Z] = {"z", "z"},
+    [AXIS_POINT] = {"p", "point"},
     [AXIS_COMPONENT] = {"c", "component"},
 };
 

@@ -10,6 +10,8 @@ typedef struct {
   GStrv coordinates; // for x, y, z in that order; NULL: named as the axes; empty: the points are numbered
 } Layout;
 
+#define PLAIN_PARAMETERS "parameters"
+
 // `u`, `t` and `x`, `y`, `z`.
 Layout layout_plain(void);
 void layout_clear(Layout *layout);
@@ -28,14 +30,23 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Layout, layout_clear)
 json_t *layout_to_json(const Layout *layout);
 
 // In the order that they have in memory.
-typedef enum { AXIS_TRAJECTORY, AXIS_TIME, AXIS_X, AXIS_Y, AXIS_Z, AXIS_COMPONENT, AXIS_KINDS } Axis;
+typedef enum {
+  AXIS_TRAJECTORY,
+  AXIS_TIME,
+  AXIS_X,
+  AXIS_Y,
+  AXIS_Z,
+  AXIS_POINT,
+  AXIS_COMPONENT,
+  AXIS_KINDS
+} Axis;
 
 typedef struct {
   int rank;
   Axis axis[AXIS_KINDS];
 } AxisOrder;
 
-// "n", "t", "x", "y", "z" or "c".
+// "n", "t", "x", "y", "z", "p" or "c".
 const char *axis_letter(Axis axis);
 // "trajectory", "frame", "x"...
 const char *axis_noun(Axis axis);

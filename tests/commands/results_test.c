@@ -150,7 +150,7 @@ static void write_truth(Trajectories truth) {
   for (int frame = 0; frame < FRAMES; frame++)
     dataset->times[frame] = time_of(frame);
   memcpy(truth, dataset->values, sizeof(Trajectories));
-  assert_true(dataset_write(dataset, "truth.h5", NULL));
+  assert_true(dataset_write(dataset, NULL, "truth.h5", NULL));
 }
 
 // At a rate of zero the prediction stays u / 2 + t, which tells where each window began.

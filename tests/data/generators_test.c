@@ -118,7 +118,7 @@ static void noise_is_standard_normal(G_GNUC_UNUSED void **state) {
 
 static void bad_requests_are_refused(G_GNUC_UNUSED void **state) {
   const char *cases[][3] = {
-      {"burger", "{}", "no generator \"burger\"; there are \"burgers\", \"noise\""},
+      {"burger", "{}", "no generator \"burger\"; there are \"burgers\", "},
       {"burgers", "{\"points\": 33}", "must be even"},
       {"burgers", "{\"nu\": 0}", "above 0"},
       {"burgers", "{\"split\": [0.8, 0.3]}", "add up to 1"},

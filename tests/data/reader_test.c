@@ -130,7 +130,7 @@ static void refuses_wrong_axes(void **state) {
   Fixture *fixture = *state;
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(2, 3, 4));
   const char *cases[][2] = {{"t,x", "cannot have the axes"}, {"n,t,t", "comes twice"},
-                            {"n,t,p", "`p` is none of"},     {"n,x,y", "`t` is missing"},
+                            {"n,t,q", "`q` is none of"},     {"n,x,y", "`t` is missing"},
                             {"t,x,z", "`y` is missing"},     {"", "`t` is missing"}};
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     set_axes(fixture, cases[i][0]);
@@ -214,7 +214,7 @@ static void reads_back_what_was_written(void **state) {
     written->values[i] = (float)i / 7;
   written->times[2] = 2.1;
   written->coordinates[0][0] = -0.1;
-  assert_true(dataset_write(written, fixture->path, NULL));
+  assert_true(dataset_write(written, NULL, fixture->path, NULL));
 
   g_autoptr(Dataset) read = read_well(fixture->path, &fixture->layout);
   assert_int_equal(read->facts.channels, 3);

@@ -49,8 +49,9 @@ static void draw_field(Spectrum spectrum, int points, GRand *random, float *fiel
   kiss_fftr_free(inverse);
 }
 
-static bool make_trajectory(const void *problem, GRand *random, float *frames) {
+static bool make_trajectory(const void *problem, GRand *random, Dataset *dataset, int64_t trajectory) {
   const BurgersSet *set = problem;
+  float *frames = dataset_frame(dataset, trajectory, 0);
   draw_field(set->spectrum, (int)set->problem.points, random, frames);
   return burgers_solve(&set->problem, frames);
 }

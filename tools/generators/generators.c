@@ -7,7 +7,8 @@
 static const struct {
   const char *name;
   Dataset *(*generate)(const Generation *generation, GError **error);
-} GENERATORS[] = {{"burgers", generate_burgers}, {"noise", generate_noise}};
+} GENERATORS[] = {
+    {"burgers", generate_burgers}, {"noise", generate_noise}, {"transport", generate_transport}};
 
 static const char *generator_name(const Request *request) {
   return json_string_value(json_array_get(request->positional, 0));
@@ -48,7 +49,7 @@ void space_evenly(Dataset *dataset, double duration) {
   for (int64_t frame = 0; frame < dataset->frames; frame++)
     dataset->times[frame] = duration * (double)frame / (double)(dataset->frames - 1);
   Shape grid = dataset->facts.grid;
-  for (int axis = 0; axis < grid.rank; axis++)
+  for (int axis = 0; dataset->facts.points == POINTS_GRID && axis < grid.rank; axis++)
     for (int64_t i = 0; i < grid.size[axis]; i++)
       dataset->coordinates[axis][i] = (double)i / (double)grid.size[axis];
 }
@@ -65,8 +66,7 @@ static void make_one(void *made, void *context) {
   const Workshop *workshop = context;
   int64_t number = (bool *)made - workshop->made;
   g_autoptr(GRand) random = g_rand_new_with_seed_array((guint32[]){workshop->seed, number}, 2);
-  workshop->made[number] =
-      workshop->make(workshop->problem, random, dataset_frame(workshop->dataset, number, 0));
+  workshop->made[number] = workshop->make(workshop->problem, random, workshop->dataset, number);
 }
 
 int64_t make_trajectories(Dataset *dataset, TrajectoryMaker make, const void *problem, int64_t seed,

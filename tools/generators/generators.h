@@ -16,15 +16,16 @@ Dataset *generate(const Generation *generation, GError **error);
 
 Dataset *generate_burgers(const Generation *generation, GError **error);
 Dataset *generate_noise(const Generation *generation, GError **error);
+Dataset *generate_transport(const Generation *generation, GError **error);
 
 // Reads the arguments after the name.
 bool generation_read(const Generation *generation, const Option *options, GError **error);
 
-// Spreads the frames over [0, duration], and each axis's points over [0, 1).
+// Spreads the frames over [0, duration], and the points of each axis of a grid over [0, 1).
 void space_evenly(Dataset *dataset, double duration);
 
-// Fills one trajectory, [frames, ...grid, channels], or fails. Called from several threads at once.
-typedef bool (*TrajectoryMaker)(const void *problem, GRand *random, float *frames);
+// Fills in all that belongs to one trajectory, or fails. Called from several threads at once.
+typedef bool (*TrajectoryMaker)(const void *problem, GRand *random, Dataset *dataset, int64_t trajectory);
 
 // Each trajectory has a random stream of its own. Gives the first that failed, or -1.
 int64_t make_trajectories(Dataset *dataset, TrajectoryMaker make, const void *problem, int64_t seed,

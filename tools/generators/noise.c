@@ -1,8 +1,9 @@
 // Independent standard-normal values: data for benchmarks, where only the shapes matter.
 #include "tools/generators/generators.h"
 
-static bool make_noise(const void *problem, GRand *random, float *frames) {
-  const Dataset *dataset = problem;
+static bool make_noise(G_GNUC_UNUSED const void *problem, GRand *random, Dataset *dataset,
+                       int64_t trajectory) {
+  float *frames = dataset_frame(dataset, trajectory, 0);
   for (int64_t i = 0, count = dataset->frames * frame_size(dataset->facts); i < count; i++)
     frames[i] = (float)draw_normal(random);
   return true;
@@ -26,6 +27,6 @@ Dataset *generate_noise(const Generation *generation, GError **error) {
     return NULL;
   space_evenly(dataset, 1);
   if (dataset->values)
-    make_trajectories(dataset, make_noise, dataset, seed, generation->threads);
+    make_trajectories(dataset, make_noise, NULL, seed, generation->threads);
   return dataset;
 }

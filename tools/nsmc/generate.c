@@ -8,8 +8,12 @@
 #include <math.h>
 #include <string.h>
 
-// A number, or else a word.
+// A number, true, false, none, or else a word.
 static json_t *parse_item(const char *text) {
+  if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0)
+    return json_boolean(*text == 't');
+  if (strcmp(text, "none") == 0)
+    return json_null();
   char *end;
   double number = g_ascii_strtod(text, &end);
   return end > text && !*end && isfinite(number) ? json_real(number) : json_string(text);
@@ -48,12 +52,12 @@ static bool run_command(const Command *command, char **arguments, GError **error
   Generation generation = {
       .request = &request, .extent = DATA_VALUES, .threads = generator_threads(&settings)};
   g_autoptr(Dataset) dataset = generate(&generation, error);
-  return dataset && dataset_write(dataset, settings.output, error);
+  return dataset && dataset_write(dataset, NULL, settings.output, error);
 }
 
 const Command GENERATE_COMMAND = {
     .name = "data generate",
-    .usage = "burgers|noise [-D NAME=VALUE...] -o OUT.h5",
+    .usage = "burgers|noise|transport [-D NAME=VALUE...] -o OUT.h5",
     .summary = "Write a generated data set as HDF5",
     .takes = TAKES_DEFINES | TAKES_THREADS | TAKES_SEED | TAKES_OUTPUT,
     .run = run_command,

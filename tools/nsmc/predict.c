@@ -8,7 +8,7 @@ static bool run_command(const Command *command, char **arguments, GError **error
   return settings_parse(&settings, command, NULL, arguments, error) &&
          (settings.output || fail_usage(error, "-o is missing")) &&
          forecast_make(&forecast, &settings, error) &&
-         dataset_write(forecast.predicted, settings.output, error);
+         dataset_write(forecast.predicted, NULL, settings.output, error);
 }
 
 const Command PREDICT_COMMAND = {
