@@ -11,6 +11,7 @@ void layout_clear(Layout *layout) {
   g_free(layout->axes);
   g_free(layout->time);
   g_strfreev(layout->coordinates);
+  g_strfreev(layout->parameters);
   *layout = (Layout){0};
 }
 
@@ -22,8 +23,9 @@ static json_t *names_to_json(GStrv names) {
 }
 
 json_t *layout_to_json(const Layout *layout) {
-  return json_pack("{s:o, s:s?, s:s?, s:o*}", "fields", names_to_json(layout->fields), "axes", layout->axes,
-                   "time", layout->time, "coordinates", names_to_json(layout->coordinates));
+  return json_pack("{s:o, s:s?, s:s?, s:o*, s:o*}", "fields", names_to_json(layout->fields), "axes",
+                   layout->axes, "time", layout->time, "coordinates", names_to_json(layout->coordinates),
+                   "parameters", names_to_json(layout->parameters));
 }
 
 static const struct {
@@ -66,14 +68,33 @@ bool axes_parse(const char *text, AxisOrder *order, GError **error) {
   for (char **letter = letters; *letter; letter++) {
     Axis axis = axis_named(g_strstrip(*letter));
     if (axis == AXIS_KINDS)
-      return fail_with(error, "axes \"%s\": `%s` is none of n, t, x, y, z and c", text, *letter);
+      return fail_with(error, "axes \"%s\": `%s` is none of n, t, x, y, z, p and c", text, *letter);
     if (axes_find(*order, axis) >= 0)
       return fail_with(error, "axes \"%s\": `%s` comes twice", text, *letter);
     order->axis[order->rank++] = axis;
   }
+  return true;
+}
+
+bool axes_parse_field(const char *text, AxisOrder *order, GError **error) {
+  if (!axes_parse(text, order, error))
+    return false;
+  bool scattered = axes_find(*order, AXIS_POINT) >= 0;
+  for (int place = 0; scattered && place < order->rank; place++)
+    if (is_grid_axis(order->axis[place]))
+      return fail_with(error, "axes \"%s\": `p` is for scattered points and `%s` for a grid; give only one",
+                       text, axis_letter(order->axis[place]));
   Axis last = axes_find(*order, AXIS_Z) >= 0 ? AXIS_Y : AXIS_X;
-  for (Axis needed = AXIS_TIME; needed <= last; needed++)
+  for (Axis needed = AXIS_TIME; needed <= (scattered ? AXIS_TIME : last); needed++)
     if (axes_find(*order, needed) < 0)
       return fail_with(error, "axes \"%s\": `%s` is missing", text, axis_letter(needed));
   return true;
+}
+
+AxisOrder axes_remove(AxisOrder order, int place) {
+  AxisOrder rest = {0};
+  for (int i = 0; i < order.rank; i++)
+    if (i != place)
+      rest.axis[rest.rank++] = order.axis[i];
+  return rest;
 }

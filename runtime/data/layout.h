@@ -3,11 +3,14 @@
 
 #include "runtime/data/request.h"
 
+// A `*` in a name stands for a number, which runs over the first axis. For scattered points, `coordinates`
+// may also be one data set with all the positions.
 typedef struct {
-  GStrv fields;      // data sets of one shape, whose components become the channels
+  GStrv fields;      // data sets whose components become the channels
   char *axes;        // "n,t,x"; NULL: as the file labels them, else the default for the rank
   char *time;        // NULL: the frames are numbered
   GStrv coordinates; // for x, y, z in that order; NULL: named as the axes; empty: the points are numbered
+  GStrv parameters;  // NULL: PLAIN_PARAMETERS if the file has it
 } Layout;
 
 #define PLAIN_PARAMETERS "parameters"
@@ -23,7 +26,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Layout, layout_clear)
   {"fields", &OPTION_NAMES, &(layout)->fields},           \
   {"axes", &OPTION_TEXT_OR_NONE, &(layout)->axes},        \
   {"time", &OPTION_TEXT_OR_NONE, &(layout)->time},        \
-  {"coordinates", &OPTION_NAMES, &(layout)->coordinates}
+  {"coordinates", &OPTION_NAMES, &(layout)->coordinates}, \
+  {"parameters", &OPTION_NAMES, &(layout)->parameters}
 // clang-format on
 
 // An object that LAYOUT_OPTIONS reads back. A new reference.
@@ -51,7 +55,15 @@ const char *axis_letter(Axis axis);
 // "trajectory", "frame", "x"...
 const char *axis_noun(Axis axis);
 
+static inline bool is_grid_axis(Axis axis) {
+  return axis >= AXIS_X && axis <= AXIS_Z;
+}
+
 bool axes_parse(const char *text, AxisOrder *order, GError **error);
+// Also demands time, and a grid or points.
+bool axes_parse_field(const char *text, AxisOrder *order, GError **error);
+
+AxisOrder axes_remove(AxisOrder order, int place);
 
 // The place of an axis in the order, or -1.
 int axes_find(AxisOrder order, Axis axis);

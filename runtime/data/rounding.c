@@ -14,6 +14,8 @@ Rounding rounding_begin(void) {
 
 void rounding_add(Rounding *rounding, const double *values, int64_t count) {
   for (int64_t i = 0; i < count; i++) {
+    if (isnan(values[i]))
+      continue;
     // Kernels flush subnormal numbers to zero.
     double kept = fabs(values[i]) < FLT_MIN ? 0 : (float)values[i];
     rounding->worst_error = MAX(rounding->worst_error, fabs(kept - values[i]));

@@ -11,6 +11,7 @@ typedef struct {
 } Rounding;
 
 Rounding rounding_begin(void);
+// Passes over NaN.
 void rounding_add(Rounding *rounding, const double *values, int64_t count);
 
 // Fails if little would be left of the differences between the values.

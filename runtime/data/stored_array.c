@@ -4,19 +4,23 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { VALUES_PER_READ = 1 << 18 };
+enum { VALUES_PER_READ = 1 << 18, MAX_STORED_RANK = 6 };
 
 // ---- Opening
+
+static bool is_scalar(Hdf5Id space) {
+  return H5Sget_simple_extent_type(space) == H5S_SCALAR;
+}
 
 static bool read_shape(StoredArray *array, GError **error) {
   g_auto(Hdf5Id) type = H5Dget_type(array->id);
   if (H5Tget_class(type) != H5T_FLOAT && H5Tget_class(type) != H5T_INTEGER)
     return fail_with(error, "`%s` does not hold real numbers", array->name);
   g_auto(Hdf5Id) space = H5Dget_space(array->id);
-  hsize_t sizes[H5S_MAX_RANK];
-  int rank = H5Sget_simple_extent_dims(space, sizes, NULL);
-  if (rank < 1 || rank > AXIS_KINDS)
-    return fail_with(error, "`%s` has %d axes, and must have 1 to %d", array->name, rank, AXIS_KINDS);
+  hsize_t sizes[H5S_MAX_RANK] = {1};
+  int rank = is_scalar(space) ? 1 : H5Sget_simple_extent_dims(space, sizes, NULL);
+  if (rank < 1 || rank > MAX_STORED_RANK)
+    return fail_with(error, "`%s` has %d axes, and must have 1 to %d", array->name, rank, MAX_STORED_RANK);
   array->shape.rank = rank;
   for (int axis = 0; axis < rank; axis++)
     array->shape.size[axis] = (int64_t)MIN(sizes[axis], (hsize_t)INT64_MAX);
@@ -111,7 +115,7 @@ char *stored_array_labels(const StoredArray *array) {
     return NULL;
   g_auto(Hdf5Id) type = H5Aget_type(attribute);
   g_auto(Hdf5Id) space = H5Aget_space(attribute);
-  char *labels[AXIS_KINDS + 1] = {0};
+  char *labels[MAX_STORED_RANK + 1] = {0};
   if (H5Tis_variable_str(type) <= 0 || H5Sget_simple_extent_npoints(space) != array->shape.rank ||
       H5Aread(attribute, type, labels) < 0)
     return NULL;
@@ -172,7 +176,7 @@ static bool read_rows(const StoredArray *array, int64_t first_row, int64_t rows,
     count[axis] = array->shape.size[axis];
   g_auto(Hdf5Id) in_memory = H5Screate_simple(array->shape.rank, count, NULL);
   g_auto(Hdf5Id) on_disk = H5Dget_space(array->id);
-  if (H5Sselect_hyperslab(on_disk, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
+  if ((is_scalar(on_disk) || H5Sselect_hyperslab(on_disk, H5S_SELECT_SET, start, NULL, count, NULL) >= 0) &&
       H5Dread(array->id, H5T_NATIVE_DOUBLE, in_memory, on_disk, H5P_DEFAULT, values) >= 0)
     return true;
   g_autofree char *place = describe_index(array, (int64_t[MAX_RANK]){first_row}, 1);
@@ -190,7 +194,7 @@ static const char *unpack(const StoredArray *array, double *value) {
   if (fabs(*value) <= FLT_MAX)
     return NULL;
   if (isnan(*value))
-    return "is NaN";
+    return array->allows_nan ? NULL : "is NaN";
   return isinf(*value) ? "is infinite" : "is too large for float32";
 }
 

@@ -10,8 +10,9 @@ enum { MAX_MARKERS = 8 };
 typedef struct {
   Hdf5Id id;
   char *name;
-  Shape shape;      // a size may be 0
+  Shape shape;      // a size may be 0; a scalar is [1]
   AxisOrder order;  // the caller may set it, for messages to name the axes
+  bool allows_nan;  // the caller may set it, and must then look for NaN itself
   int64_t row_step; // how many indices of the first axis are best read together
   double scale, offset;
   double markers[MAX_MARKERS]; // stored values that mean "missing"

@@ -1,7 +1,8 @@
 #include "runtime/data/reader.h"
 
-#include "runtime/data/hdf5_file.h"
+#include "runtime/data/stored_array.h"
 #include "runtime/data/writer.h"
+#include "runtime/files/json.h"
 #include "tests/support/test.h"
 
 #include <glib/gstdio.h>
@@ -21,10 +22,12 @@ static void add_array(Hdf5Id file, const char *name, hid_t type, Shape shape, co
   hsize_t sizes[MAX_RANK];
   for (int axis = 0; axis < shape.rank; axis++)
     sizes[axis] = shape.size[axis];
-  if (H5Lexists(file, name, H5P_DEFAULT) > 0)
+  if (hdf5_has(file, name))
     H5Ldelete(file, name, H5P_DEFAULT);
   g_auto(Hdf5Id) space = H5Screate_simple(shape.rank, sizes, NULL);
-  g_auto(Hdf5Id) array = H5Dcreate2(file, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+  g_auto(Hdf5Id) links = H5Pcreate(H5P_LINK_CREATE);
+  H5Pset_create_intermediate_group(links, true);
+  g_auto(Hdf5Id) array = H5Dcreate2(file, name, type, space, links, creation, H5P_DEFAULT);
   assert_true(array >= 0);
   if (values)
     assert_true(H5Dwrite(array, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
@@ -73,6 +76,11 @@ static void set_axes(Fixture *fixture, const char *axes) {
   fixture->layout.axes = g_strdup(axes);
 }
 
+static void set_names(GStrv *names, const char *list) {
+  g_strfreev(*names);
+  *names = g_strsplit(list, ",", -1);
+}
+
 static Dataset *read_well(const char *path, const Layout *layout) {
   GError *error = NULL;
   Dataset *dataset = dataset_read(path, layout, DATA_VALUES, &error);
@@ -96,8 +104,7 @@ static void reads_any_order_of_axes_and_stacks_fields(void **state) {
   H5LTset_attribute_double(fixture->file, "b", "add_offset", (double[]){7}, 1);
   add_counting(fixture, "y", H5T_STD_U8LE, SHAPE(5, 1));
   set_axes(fixture, "c, y,t,n,x");
-  g_strfreev(fixture->layout.fields);
-  fixture->layout.fields = g_strsplit("a,b", ",", -1);
+  set_names(&fixture->layout.fields, "a,b");
 
   g_autoptr(Dataset) dataset = read_well(fixture->path, &fixture->layout);
   assert_true(shape_equal(batch_shape(dataset->facts, dataset->trajectories), SHAPE(6, 4, 5, 4)));
@@ -131,7 +138,8 @@ static void refuses_wrong_axes(void **state) {
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(2, 3, 4));
   const char *cases[][2] = {{"t,x", "cannot have the axes"}, {"n,t,t", "comes twice"},
                             {"n,t,q", "`q` is none of"},     {"n,x,y", "`t` is missing"},
-                            {"t,x,z", "`y` is missing"},     {"", "`t` is missing"}};
+                            {"t,x,z", "`y` is missing"},     {"", "`t` is missing"},
+                            {"t,x,p", "give only one"}};
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     set_axes(fixture, cases[i][0]);
     assert_refused(fixture, cases[i][1]);
@@ -271,6 +279,306 @@ static void reads_the_sample_layouts_exactly(void **state) {
   assert_error_says(&error, "cannot read `u` at trajectory 6");
 }
 
+// ---- Components, series and parameters
+
+static void add_numbered(const Fixture *fixture, const char *name, Shape shape) {
+  add_counting(fixture, name, H5T_IEEE_F32LE, shape);
+}
+
+static void fields_may_differ_in_their_components(void **state) {
+  Fixture *fixture = *state;
+  add_numbered(fixture, "a", SHAPE(3, 4));
+  add_numbered(fixture, "b", SHAPE(3, 2, 4));
+  add_numbered(fixture, "c", SHAPE(3, 1, 4));
+  set_names(&fixture->layout.fields, "a,b,c");
+  set_axes(fixture, "t,c,x");
+  g_autoptr(Dataset) dataset = read_well(fixture->path, &fixture->layout);
+  assert_int_equal(dataset->facts.channels, 4);
+  assert_memory_equal(dataset_frame(dataset, 0, 2) + 4, ((float[]){9, 17, 21, 9}), sizeof(float[4]));
+  add_numbered(fixture, "c", SHAPE(3, 1, 5));
+  assert_refused(fixture, "the fields `b` [3, 2, 4] and `c` [3, 1, 5] differ in shape");
+}
+
+static void a_star_runs_over_the_first_axis_in_numeric_order(void **state) {
+  Fixture *fixture = *state;
+  add_doubles(fixture, "run/step_100.out/u", SHAPE(4), (double[]){0, 100, 0, 0});
+  add_doubles(fixture, "run/step_9.out/u", SHAPE(4), (double[]){0, 9, 0, 0});
+  add_doubles(fixture, "run/step_20.out/u", SHAPE(4), (double[]){0, 20, 0, 0});
+  add_numbered(fixture, "run/step_last.out/u", SHAPE(4));
+  add_numbered(fixture, "run/step_5.old/u", SHAPE(4));
+  set_names(&fixture->layout.fields, "run/step_*.out/u");
+  g_autoptr(Dataset) dataset = read_well(fixture->path, &fixture->layout);
+  assert_memory_equal(dataset->values, ((float[12]){[1] = 9, [5] = 20, [9] = 100}), sizeof(float[12]));
+
+  add_doubles(fixture, "run/step_20.out/u", SHAPE(4), (double[]){0, 0, NAN, 0});
+  assert_refused(fixture, "`run/step_20.out/u` is NaN at x 2");
+  add_numbered(fixture, "run/step_20.out/u", SHAPE(3));
+  assert_refused(fixture, "`run/step_9.out/u` [4] and `run/step_20.out/u` [3] differ in shape");
+  add_numbered(fixture, "run/step_10.out/v", SHAPE(4));
+  assert_refused(fixture, "no data set `run/step_10.out/u`");
+  set_names(&fixture->layout.fields, "*/u");
+  assert_refused(fixture, "no name fits `*/u`");
+  add_numbered(fixture, "a1", SHAPE(3, 4));
+  add_numbered(fixture, "b2", SHAPE(3, 4));
+  set_names(&fixture->layout.fields, "a*,b*");
+  assert_refused(fixture, "`a1` would be paired with `b2`");
+}
+
+static void reads_parameters(void **state) {
+  Fixture *fixture = *state;
+  add_numbered(fixture, "u", SHAPE(2, 3, 4));
+  add_numbered(fixture, "parameters", SHAPE(2, 2));
+  add_doubles(fixture, "mach", SHAPE(2), (double[]){8, 9});
+  add_doubles(fixture, "0/angle", SCALAR_SHAPE, (double[]){15});
+  add_doubles(fixture, "1/angle", SCALAR_SHAPE, (double[]){40});
+  g_autoptr(Dataset) plain = read_well(fixture->path, &fixture->layout);
+  assert_int_equal(plain->facts.parameters, 2);
+  set_names(&fixture->layout.parameters, "mach,parameters,*/angle");
+  g_autoptr(Dataset) named = read_well(fixture->path, &fixture->layout);
+  assert_memory_equal(named->parameters, ((float[]){8, 0, 1, 15, 9, 2, 3, 40}), sizeof(float[8]));
+
+  add_doubles(fixture, "mach", SHAPE(2), (double[]){8, NAN});
+  assert_refused(fixture, "`mach` is NaN at index 1");
+  add_numbered(fixture, "mach", SHAPE(3));
+  assert_refused(fixture, "`mach` [3] must have a number or a row for each of the 2 trajectories");
+  set_names(&fixture->layout.parameters, "");
+  g_autoptr(Dataset) without = read_well(fixture->path, &fixture->layout);
+  assert_true(without->facts.parameters == 0 && !without->parameters);
+}
+
+static void a_layout_survives_json(void **state) {
+  Fixture *fixture = *state;
+  set_names(&fixture->layout.parameters, "mach,*/angle");
+  g_autoptr(JsonValue) saved = layout_to_json(&fixture->layout);
+  g_auto(Layout) layout = layout_plain();
+  assert_true(request_read(&(Request){.named = saved}, (Option[]){LAYOUT_OPTIONS(&layout), {0}}, NULL));
+  assert_string_equal(layout.parameters[1], "*/angle");
+  assert_null(layout.coordinates);
+}
+
+// ---- Scattered points
+
+static void reads_positions_in_each_form(void **state) {
+  Fixture *fixture = *state;
+  add_numbered(fixture, "u", SHAPE(5, 3, 4));
+  set_axes(fixture, "p,t,n");
+  set_names(&fixture->layout.coordinates, "at");
+  const struct {
+    Shape shape;
+    PointsKind kind;
+    int dimensions;
+    float last; // the last coordinate of trajectory 3, point 1
+  } cases[] = {{SHAPE(5), POINTS_SHARED, 1, 1},  {SHAPE(5, 2), POINTS_SHARED, 2, 3},
+               {SHAPE(4, 5), POINTS_OWN, 1, 16}, {SHAPE(4, 5, 3), POINTS_OWN, 3, 50},
+               {SHAPE(5, 4), POINTS_OWN, 1, 7},  {SHAPE(5, 4, 2), POINTS_OWN, 2, 15}};
+  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+    add_numbered(fixture, "at", cases[i].shape);
+    g_autoptr(Dataset) dataset = read_well(fixture->path, &fixture->layout);
+    assert_true(dataset->facts.points == cases[i].kind && dataset->facts.dimensions == cases[i].dimensions);
+    assert_true(scattered_points(dataset, 3)[2 * cases[i].dimensions - 1] == cases[i].last);
+    assert_true(point_count(dataset, 3) == 5 && shape_equal(dataset->facts.grid, SHAPE(16)));
+    assert_memory_equal(dataset_frame(dataset, 3, 1), ((float[16]){7, 19, 31, 43, 55}), sizeof(float[16]));
+  }
+  add_numbered(fixture, "at", SHAPE(6, 2));
+  assert_refused(fixture, "`at` [6, 2] cannot be the positions of the 5 points of `u` [5, 3, 4]");
+  add_numbered(fixture, "at", SHAPE(5, 3, 4, 2));
+  assert_refused(fixture, "`at` changes at trajectory 0, frame 1, point 0; points that move");
+  set_names(&fixture->layout.coordinates, "at,x");
+  assert_refused(fixture, "the coordinates `at` [5, 3, 4, 2] and `x` [4] differ in shape");
+  set_names(&fixture->layout.coordinates, "");
+  assert_refused(fixture, "scattered points need `coordinates`");
+}
+
+static void nan_is_padding_only_after_the_last_point(void **state) {
+  Fixture *fixture = *state;
+  set_axes(fixture, "n,t,p");
+  add_doubles(fixture, "u", SHAPE(2, 3, 4), (double[24]){[3] = 5, [14] = 6, [15] = NAN, [19] = 7});
+  add_doubles(fixture, "x", SHAPE(2, 4), (double[]){0, 1, 2, 3, 4, 5, 6, NAN});
+  add_doubles(fixture, "y", SHAPE(2, 4), (double[]){0, 0, 0, 0, 0, 0, 1, NAN});
+  g_autoptr(Dataset) dataset = read_well(fixture->path, &fixture->layout);
+  assert_true(point_count(dataset, 0) == 4 && point_count(dataset, 1) == 3);
+  assert_memory_equal(dataset->values, ((float[96]){[3] = 5, [50] = 6}), sizeof(float[96]));
+  assert_memory_equal(scattered_points(dataset, 1) + 30, ((float[]){6, 1}), sizeof(float[2]));
+
+  add_doubles(fixture, "u", SHAPE(2, 3, 4), (double[24]){[22] = NAN});
+  assert_refused(fixture, "`u` is NaN at trajectory 1, frame 2, point 2");
+  add_doubles(fixture, "y", SHAPE(2, 4), (double[8]){0});
+  assert_refused(fixture, "`x` is NaN at trajectory 1, point 3");
+  add_doubles(fixture, "y", SHAPE(2, 4), (double[8]){[1] = NAN});
+  assert_refused(fixture, "`y` is NaN at trajectory 0, point 1");
+}
+
+static void groups_may_have_different_numbers_of_points(void **state) {
+  Fixture *fixture = *state;
+  set_axes(fixture, "n,t,p");
+  set_names(&fixture->layout.fields, "*/u");
+  set_names(&fixture->layout.coordinates, "*/at");
+  add_numbered(fixture, "0/u", SHAPE(3, 5));
+  add_numbered(fixture, "0/at", SHAPE(5, 2));
+  add_numbered(fixture, "1/u", SHAPE(3, 17));
+  add_numbered(fixture, "1/at", SHAPE(17, 2));
+  g_autoptr(Dataset) dataset = read_well(fixture->path, &fixture->layout);
+  assert_true(point_count(dataset, 0) == 5 && point_count(dataset, 1) == 17);
+  assert_memory_equal(dataset_frame(dataset, 0, 2), ((float[32]){10, 11, 12, 13, 14}), sizeof(float[32]));
+  assert_true(dataset_frame(dataset, 1, 2)[16] == 50 && scattered_points(dataset, 1)[33] == 33);
+
+  add_numbered(fixture, "0/at", SHAPE(6, 2));
+  assert_refused(fixture, "in trajectory 0, `*/u` has 5 points and `*/at` has 6");
+  add_numbered(fixture, "0/at", SHAPE(0, 2));
+  assert_refused(fixture, "`*/at` has no points in trajectory 0");
+  add_numbered(fixture, "0/u", SHAPE(2, 5));
+  assert_refused(fixture, "`0/u` [2, 5] and `1/u` [3, 17] differ in shape");
+}
+
+static int64_t find_tick(const Dataset *grid, int axis, float coordinate) {
+  int64_t i = 0;
+  while (i < grid->facts.grid.size[axis] && (float)grid->coordinates[axis][i] != coordinate)
+    i++;
+  assert_true(i < grid->facts.grid.size[axis]);
+  return i;
+}
+
+// Each channel is a multiple of the grid's field at the same place.
+static void assert_sampled(const Dataset *scattered, const Dataset *grid, const float *factors) {
+  assert_true(scattered->trajectories == grid->trajectories && scattered->frames == grid->frames);
+  int64_t channels = scattered->facts.channels;
+  for (int64_t n = 0; n < grid->trajectories; n++)
+    for (int64_t point = 0; point < point_count(scattered, n); point++) {
+      const float *at = scattered_points(scattered, n) + 2 * point;
+      int64_t node = find_tick(grid, 0, at[0]) * grid->facts.grid.size[1] + find_tick(grid, 1, at[1]);
+      for (int64_t frame = 0; frame < grid->frames; frame++)
+        for (int64_t c = 0; c < channels; c++)
+          assert_true(dataset_frame(scattered, n, frame)[point * channels + c] ==
+                      factors[c] * dataset_frame(grid, n, frame)[node]);
+    }
+}
+
+static void reads_the_scattered_samples_exactly(void **state) {
+  Layout *layout = &((Fixture *)*state)->layout;
+  g_autofree char *clean_path = reference_path("data/layouts/clean_2d.h5");
+  g_autofree char *cloud_path = reference_path("data/layouts/points_2d.h5");
+  g_autofree char *mesh_path = reference_path("data/layouts/mesh_groups_2d.h5");
+  g_autoptr(Dataset) clean = read_well(clean_path, layout);
+  set_axes(*state, "n,t,p");
+  set_names(&layout->coordinates, "coords");
+  g_autoptr(Dataset) cloud = read_well(cloud_path, layout);
+  assert_int_equal(point_count(cloud, 2), 108);
+  assert_sampled(cloud, clean, (float[]){1});
+
+  set_axes(*state, "n,p,c,t");
+  set_names(&layout->fields, "*/velocity,*/pressure");
+  set_names(&layout->coordinates, "*/pos");
+  g_clear_pointer(&layout->time, g_free);
+  g_autoptr(Dataset) mesh = read_well(mesh_path, layout);
+  assert_true(mesh->facts.channels == 3 && point_count(mesh, 0) == 31 && point_count(mesh, 2) == 37);
+  assert_sampled(mesh, clean, (float[]){2, -0.5F, 1});
+  set_names(&layout->fields, "absent");
+  g_autoptr(Dataset) points = dataset_read_points(mesh_path, layout, NULL);
+  assert_memory_equal(points->points, mesh->points, sizeof(float[3][48][2]));
+}
+
+// ---- Writing
+
+static Dataset *make_scattered(PointsKind kind, int dimensions) {
+  DataFacts facts = {
+      .grid = SHAPE(16), .channels = 2, .points = kind, .dimensions = dimensions, .parameters = 2};
+  Dataset *dataset = dataset_create("test", 3, 3, facts, DATA_VALUES, NULL);
+  for (int i = 0; i < point_set_count(dataset) * 16 * dimensions; i++)
+    dataset->points[i] = (float)i / 3;
+  for (int set = 0; set < point_set_count(dataset); set++)
+    pad_points(dataset, set, 3 - set);
+  for (int i = 0; i < 3 * 3 * 32; i++)
+    dataset->values[i] = i % 32 / 2 < point_count(dataset, i / 96) ? (float)i : 0;
+  dataset->parameters[5] = 8;
+  return dataset;
+}
+
+static void assert_stored_shape(const char *path, const char *name, Shape shape) {
+  g_auto(Hdf5Id) file = hdf5_open(path, NULL);
+  g_autoptr(StoredArray) array = stored_array_open(file, name, NULL);
+  assert_true(array && shape_equal(array->shape, shape));
+}
+
+// Trajectories, frames and points are equally many, so that only labels tell the axes apart.
+static void reads_back_scattered_data_and_its_companions(void **state) {
+  Fixture *fixture = *state;
+  close_file(fixture);
+  for (int i = 0; i < 6; i++) {
+    int dimensions = 1 + i / 2;
+    g_autoptr(Dataset) written = make_scattered(i % 2 ? POINTS_OWN : POINTS_SHARED, dimensions);
+    g_autoptr(Dataset) spread = make_scattered(written->facts.points, dimensions);
+    spread->values[1] = -1;
+    DataFacts tokens = {.grid = i % 2 ? SHAPE(5) : SCALAR_SHAPE, .channels = 4};
+    g_autoptr(Dataset) latent = dataset_create("latent", 3, 3, tokens, DATA_VALUES, NULL);
+    assert_true(dataset_write(written, &(Companions){spread, latent}, fixture->path, NULL));
+    assert_stored_shape(fixture->path, dimensions < 3 ? "z" : "latent",
+                        i % 2 ? SHAPE(3, 3, 5, 4) : SHAPE(3, 3, 4));
+
+    set_names(&fixture->layout.fields, "u");
+    g_autoptr(Dataset) read = read_well(fixture->path, &fixture->layout);
+    size_t mask_bytes = point_set_count(written) * sizeof(float[16]);
+    assert_true(read->facts.points == written->facts.points && read->facts.dimensions == dimensions);
+    assert_memory_equal(read->values, written->values, sizeof(float[3][3][32]));
+    assert_memory_equal(read->points, written->points, mask_bytes * dimensions);
+    assert_memory_equal(read->mask, written->mask, mask_bytes);
+    assert_memory_equal(read->parameters, written->parameters, sizeof(float[3][2]));
+    set_names(&fixture->layout.fields, "spread");
+    g_autoptr(Dataset) read_spread = read_well(fixture->path, &fixture->layout);
+    assert_memory_equal(read_spread->values, spread->values, sizeof(float[3][3][32]));
+  }
+}
+
+// ---- Points without values
+
+static void assert_points(const Fixture *fixture, PointsKind kind, Shape shape, float second) {
+  GError *error = NULL;
+  g_autoptr(Dataset) dataset = dataset_read_points(fixture->path, &fixture->layout, &error);
+  assert_no_error(error);
+  assert_true(dataset->facts.points == kind && dataset->frames == 1 && dataset->facts.channels == 1);
+  assert_true(shape_equal(shape_insert(points_shape(dataset->facts), 0, dataset->trajectories), shape));
+  assert_true((dataset->points ? dataset->points[1] : dataset->coordinates[0][1]) == second);
+}
+
+static void reads_points_without_fields_or_times(void **state) {
+  Fixture *fixture = *state;
+  H5Ldelete(fixture->file, "t", H5P_DEFAULT);
+  assert_points(fixture, POINTS_GRID, SHAPE(1, 4, 1), 2);
+  add_numbered(fixture, "y", SHAPE(4));
+  assert_points(fixture, POINTS_GRID, SHAPE(1, 4, 4, 2), 2);
+  set_axes(fixture, "p");
+  assert_points(fixture, POINTS_SHARED, SHAPE(1, 16, 2), 0);
+  g_clear_pointer(&fixture->layout.axes, g_free);
+  set_names(&fixture->layout.coordinates, "at");
+  add_numbered(fixture, "at", SHAPE(20, 3));
+  assert_points(fixture, POINTS_SHARED, SHAPE(1, 32, 3), 1);
+  add_numbered(fixture, "at", SHAPE(1, 2));
+  assert_points(fixture, POINTS_SHARED, SHAPE(1, 16, 2), 1);
+  add_numbered(fixture, "at", SHAPE(5, 20, 2));
+  assert_points(fixture, POINTS_OWN, SHAPE(5, 32, 2), 1);
+
+  GError *error = NULL;
+  set_names(&fixture->layout.coordinates, "where");
+  assert_null(dataset_read_points(fixture->path, &fixture->layout, &error));
+  assert_true(g_str_has_prefix(error->message, fixture->path));
+  assert_error_says(&error, "no data set `where`");
+}
+
+static void written_points_are_read_whatever_the_model_was_trained_on(void **state) {
+  Fixture *fixture = *state;
+  close_file(fixture);
+  g_autoptr(Dataset) grid =
+      dataset_create("test", 2, 3, (DataFacts){.grid = SHAPE(4, 4), .channels = 1}, DATA_VALUES, NULL);
+  g_autoptr(Dataset) scattered = make_scattered(POINTS_SHARED, 2);
+  const char *axes[] = {NULL, "n,t,p,c", "n,t,x,y"};
+  for (size_t i = 0; i < G_N_ELEMENTS(axes); i++) {
+    set_axes(fixture, axes[i]);
+    assert_true(dataset_write(grid, NULL, fixture->path, NULL));
+    assert_points(fixture, POINTS_GRID, SHAPE(1, 4, 4, 2), 1);
+    assert_true(dataset_write(scattered, NULL, fixture->path, NULL));
+    assert_points(fixture, POINTS_SHARED, SHAPE(1, 16, 2), 1.0F / 3);
+  }
+}
+
 #define WITH_FILE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
@@ -288,6 +596,17 @@ int main(void) {
       WITH_FILE(refuses_a_field_that_float32_would_flatten),
       WITH_FILE(a_file_lacks_a_layout_that_its_lengths_contradict),
       WITH_FILE(reads_the_sample_layouts_exactly),
+      WITH_FILE(fields_may_differ_in_their_components),
+      WITH_FILE(a_star_runs_over_the_first_axis_in_numeric_order),
+      WITH_FILE(reads_parameters),
+      WITH_FILE(a_layout_survives_json),
+      WITH_FILE(reads_positions_in_each_form),
+      WITH_FILE(nan_is_padding_only_after_the_last_point),
+      WITH_FILE(groups_may_have_different_numbers_of_points),
+      WITH_FILE(reads_the_scattered_samples_exactly),
+      WITH_FILE(reads_back_scattered_data_and_its_companions),
+      WITH_FILE(reads_points_without_fields_or_times),
+      WITH_FILE(written_points_are_read_whatever_the_model_was_trained_on),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

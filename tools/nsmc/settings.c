@@ -82,10 +82,12 @@ static void add_shared_options(GOptionGroup *group, SharedOptions takes, Setting
                      "A safetensors file with the entry point's input.*", "FILE"}},
     {TAKES_DATA, {"data", 0, 0, text, &settings->data, "An HDF5 file of trajectories", "FILE"}},
     {TAKES_DATA, {"fields", 0, 0, text, &settings->fields, "Its data sets that hold the fields", "U,V"}},
-    {TAKES_DATA, {"axes", 0, 0, text, &settings->axes, "Their order of n, t, x, y, z and c", "n,t,x"}},
+    {TAKES_DATA, {"axes", 0, 0, text, &settings->axes, "Their order of n, t, x, y, z, p and c", "n,t,x"}},
     {TAKES_DATA, {"time", 0, 0, text, &settings->time, "Its data set of times, or none", "T"}},
     {TAKES_DATA, {"coordinates", 0, 0, text, &settings->coordinates,
                   "Its data sets of coordinates, or none", "X,Y"}},
+    {TAKES_DATA, {"parameters", 0, 0, text, &settings->parameters,
+                  "Its data sets of numbers for each trajectory, or none", "A,B"}},
     {TAKES_DEVICE, {"device", 0, G_OPTION_FLAG_FILENAME, callback, parse_device, "Default: auto", DEVICES}},
     {TAKES_DEVICE, {"precision", 0, G_OPTION_FLAG_FILENAME, callback, parse_precision,
                     "Of the operands of products, on a GPU; default: f32", PRECISIONS}},
@@ -113,7 +115,7 @@ static bool check_values(const Settings *settings, GError **error) {
   for (char **define = settings->defines; define && *define; define++)
     if (**define == '=' || !strchr(*define, '=') || !g_utf8_validate(*define, -1, NULL))
       return fail_usage(error, "-D takes NAME=VALUE in UTF-8, not \"%s\"", *define);
-  const char *names[] = {settings->fields, settings->time, settings->coordinates};
+  const char *names[] = {settings->fields, settings->time, settings->coordinates, settings->parameters};
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
     if (names[i] && !g_utf8_validate(names[i], -1, NULL))
       return fail_usage(error, "the names of data sets must be UTF-8");
@@ -147,8 +149,9 @@ bool settings_parse(Settings *settings, const Command *command, const GOptionEnt
 }
 
 void settings_clear(Settings *settings) {
-  char *texts[] = {settings->operand, settings->output, settings->data, settings->tensors,
-                   settings->fields,  settings->axes,   settings->time, settings->coordinates};
+  char *texts[] = {settings->operand, settings->output,      settings->data,
+                   settings->tensors, settings->fields,      settings->axes,
+                   settings->time,    settings->coordinates, settings->parameters};
   for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
     g_free(texts[i]);
   g_strfreev(settings->defines);
@@ -185,6 +188,7 @@ void settings_override_layout(const Settings *settings, Layout *layout) {
   override_name(&layout->axes, settings->axes);
   override_name(&layout->time, settings->time);
   override_names(&layout->coordinates, settings->coordinates);
+  override_names(&layout->parameters, settings->parameters);
 }
 
 bool settings_check_output(const Settings *settings, const char *path, const char *other_input,

@@ -23,7 +23,7 @@ typedef struct {
   char *operand;
   char *output, *data, *tensors;
   GStrv defines;
-  char *fields, *axes, *time, *coordinates;
+  char *fields, *axes, *time, *coordinates, *parameters;
   EngineOptions engine;
   int seed;
   gboolean json, force;
@@ -55,7 +55,7 @@ bool parse_choice(const char *option, const char *word, const char *choices, int
 // For the commands that run nothing, and so compile for the CPU unless told otherwise.
 bool settings_compile_options(const Settings *settings, CompileOptions *options, GError **error);
 
-// Puts --fields, --axes, --time and --coordinates in place of the layout's own.
+// Puts --fields, --axes, --time, --coordinates and --parameters in place of the layout's own.
 void settings_override_layout(const Settings *settings, Layout *layout);
 
 // Checks that a file can be written, and is none of the inputs or `other_input`, which may be NULL.
