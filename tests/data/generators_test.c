@@ -6,16 +6,24 @@
 #include "runtime/training/metrics.h"
 #include "tests/support/test.h"
 #include "tools/generators/burgers_solver.h"
+#include "tools/generators/forced_burgers_solver.h"
 
+#include <complex.h>
 #include <hdf5_hl.h>
 #include <math.h>
 
 enum { GOLDEN_FRAMES = 4, MOST_POINTS = 256 };
 
-static Dataset *try_generate(const char *name, const char *arguments, int threads, GError **error) {
+static Dataset *generate_as(Generation generation, const char *name, const char *arguments, GError **error) {
   g_autoptr(JsonValue) positional = json_pack("[s]", name), named = json_loads(arguments, 0, NULL);
   Request request = {.function = "generate", .positional = positional, .named = named, .place = "test"};
-  return generate(&(Generation){&request, DATA_VALUES, threads, NULL}, error);
+  generation.request = &request;
+  return generate(&generation, error);
+}
+
+static Dataset *try_generate(const char *name, const char *arguments, int threads, GError **error) {
+  Protocol protocol = DEFAULT_PROTOCOL;
+  return generate_as((Generation){NULL, DATA_VALUES, threads, &protocol}, name, arguments, error);
 }
 
 static Dataset *generate_well(const char *name, const char *arguments, int threads) {
@@ -116,6 +124,156 @@ static void noise_is_standard_normal(G_GNUC_UNUSED void **state) {
   assert_true(fabs(found[1].mean) < 0.04 && fabs(found[1].deviation - 1) < 0.03);
 }
 
+// ---- Forced Burgers
+
+static void the_forced_solver_matches_the_golden(G_GNUC_UNUSED void **state) {
+  enum { FRAMES = 6 };
+  g_autofree char *path = reference_path("golden/pde_burgers_forced.h5");
+  g_auto(Hdf5Id) file = hdf5_open(path, NULL);
+  const char *names[] = {"A", "omega", "phi", "l"};
+  double columns[4][FORCING_TERMS] = {0}, fields[FRAMES][FORCED_BURGERS_POINTS] = {0};
+  int numbers[FRAMES] = {0};
+  for (int i = 0; i < 4; i++)
+    assert_true(H5LTget_attribute_double(file, "/", names[i], columns[i]) >= 0);
+  assert_true(H5LTread_dataset_int(file, "frame", numbers) >= 0 &&
+              H5LTread_dataset_double(file, "u_coarse", (double *)fields) >= 0);
+  ForcingTerm forcing[FORCING_TERMS];
+  for (int j = 0; j < FORCING_TERMS; j++)
+    forcing[j] = (ForcingTerm){columns[0][j], columns[1][j], columns[2][j], (int)columns[3][j]};
+  g_autofree float *frames = g_new(float, 250 * FORCED_BURGERS_POINTS);
+  forced_burgers_solve(forcing, 250, frames);
+  for (int i = 0; i < FRAMES; i++) {
+    double error =
+        relative_error(frames + numbers[i] * FORCED_BURGERS_POINTS, fields[i], FORCED_BURGERS_POINTS);
+    print_message("forced Burgers at frame %d: %.1e\n", numbers[i], error);
+    assert_true(error < 1e-3);
+  }
+}
+
+// The mean squared error of taking frame `start` for the frames from `first` to before `end`.
+static double persistence_mse(const Dataset *dataset, int64_t start, int64_t first, int64_t end) {
+  double sum = 0;
+  int64_t size = frame_size(dataset->facts);
+  for (int64_t trajectory = 0; trajectory < dataset->trajectories; trajectory++)
+    for (int64_t i = first * size; i < end * size; i++)
+      sum += pow(
+          dataset_frame(dataset, trajectory, 0)[i] - dataset_frame(dataset, trajectory, start)[i % size], 2);
+  return sum / (double)(dataset->trajectories * (end - first) * size);
+}
+
+// The original figures are from 128 trajectories too. Mean squares scatter twice as much as their roots.
+static void forced_burgers_has_the_statistics_of_the_original_set(G_GNUC_UNUSED void **state) {
+  g_autoptr(Dataset) dataset = generate_well("forced_burgers", "{\"trajectories\": 128}", 2);
+  assert_float_equal(frame_rms(dataset, 0) / 0.50, 1, 0.1);
+  assert_float_equal(frame_rms(dataset, 249) / 1.47, 1, 0.1);
+  double in_time = 0, out_time = 0;
+  for (int start = 0; start < 250; start += 25) {
+    in_time += persistence_mse(dataset, start, start, start + 20) / 10;
+    out_time += persistence_mse(dataset, start, start + 20, start + 25) / 10;
+  }
+  assert_float_equal(in_time / 0.0126, 1, 0.2);
+  assert_float_equal(out_time / 0.047, 1, 0.2);
+  assert_float_equal(persistence_mse(dataset, 50, 50, 250) / 0.50, 1, 0.2);
+}
+
+static void forced_burgers_has_the_counts_of_the_original_set(G_GNUC_UNUSED void **state) {
+  Protocol protocol = DEFAULT_PROTOCOL;
+  g_autoptr(Dataset) header =
+      generate_as((Generation){.extent = DATA_HEADER, .protocol = &protocol}, "forced_burgers", "{}", NULL);
+  Split split;
+  assert_true(split_dataset(header, &protocol, &split, NULL));
+  assert_true(split.training.trajectories == 2048 && split.test.trajectories == 128 && header->frames == 250);
+  assert_true(fabs(header->times[249] - 4) < 1e-12 && header->coordinates[0][99] == 198.0 / 199);
+}
+
+// ---- Transport
+
+// The coefficient of exp(2πi k·x) in the first frame on a grid.
+static double complex coefficient(const Dataset *grid, int64_t trajectory, int64_t channel, const int *wave) {
+  g_autofree float *points = dataset_points(grid);
+  double complex sum = 0;
+  int64_t count = shape_count(grid->facts.grid), rank = grid->facts.grid.rank;
+  for (int64_t i = 0; i < count; i++) {
+    double turns = 0;
+    for (int axis = 0; axis < rank; axis++)
+      turns += wave[axis] * (double)points[i * rank + axis];
+    sum +=
+        dataset_frame(grid, trajectory, 0)[i * grid->facts.channels + channel] * cexp(-2 * G_PI * I * turns);
+  }
+  return sum / (double)count;
+}
+
+// Holds the last frame of `other` against the Fourier series of the first frame on the grid.
+static void assert_transported(const Dataset *grid, const Dataset *other, int64_t trajectory,
+                               int64_t channel) {
+  const double direction[] = {1, -0.7, 0.45};
+  int rank = grid->facts.grid.rank;
+  int64_t channels = grid->facts.channels, count = point_count(other, trajectory);
+  double speed =
+      (other->parameters ? other->parameters[trajectory] : 0.25) * (1 + (double)channel / (double)channels);
+  g_autofree float *nodes = other->points ? NULL : dataset_points(other);
+  const float *points = nodes ? nodes : scattered_points(other, trajectory);
+  g_autofree double *wanted = g_new0(double, count);
+  for (int mode = 0; mode < pow(5, rank); mode++) {
+    const int wave[] = {mode % 5 - 2, mode / 5 % 5 - 2, mode / 25 - 2};
+    double complex amplitude = coefficient(grid, trajectory, channel, wave);
+    for (int64_t i = 0; i < count; i++) {
+      double complex exponent = 0;
+      for (int axis = 0; axis < rank; axis++) {
+        double k = 2 * G_PI * wave[axis];
+        exponent += I * k * (points[i * rank + axis] - speed * direction[axis]) - 0.002 * k * k;
+      }
+      wanted[i] += creal(amplitude * cexp(exponent));
+    }
+  }
+  const float *last = dataset_frame(other, trajectory, other->frames - 1);
+  for (int64_t i = 0; i < count; i++)
+    assert_true(fabs(last[i * channels + channel] - wanted[i]) < 1e-5);
+}
+
+static void transport_follows_its_equation(G_GNUC_UNUSED void **state) {
+  const char *grids[] = {"7", "[5, 6]", "[6, 5, 7]"};
+  for (int i = 0; i < 3; i++) {
+    g_autofree char *common =
+        g_strdup_printf("{\"grid\": %s, \"channels\": 2, \"trajectories\": 2", grids[i]);
+    g_autofree char *plain = g_strconcat(common, "}", NULL);
+    g_autofree char *varied = g_strconcat(common, ", \"points\": [5, 9], \"vary_speed\": true}", NULL);
+    g_autoptr(Dataset) grid = generate_well("transport", plain, 1);
+    g_autoptr(Dataset) scattered = generate_well("transport", varied, 1);
+    assert_true(scattered->facts.dimensions == i + 1 && scattered->parameters[0] != scattered->parameters[1]);
+    for (int j = 0; j < 4; j++) {
+      assert_transported(grid, grid, j / 2, j % 2);
+      assert_transported(grid, scattered, j / 2, j % 2);
+    }
+  }
+}
+
+static void transport_is_of_order_one_and_does_not_persist(G_GNUC_UNUSED void **state) {
+  g_autoptr(Dataset) dataset = generate_well("transport", "{\"grid\": [8, 8]}", 2);
+  assert_float_equal(frame_rms(dataset, 0), 1, 1e-5);
+  assert_true(persistence_mse(dataset, 0, 1, 21) > 0.7 && persistence_mse(dataset, 0, 1, 2) > 0.005);
+}
+
+static void transport_scatters_points_for_each_trajectory(G_GNUC_UNUSED void **state) {
+  const char *arguments = "{\"points\": [17, 19], \"frames\": 1, \"trajectories\": 30, \"vary_speed\": true}";
+  g_autoptr(Dataset) one = generate_well("transport", arguments, 1);
+  g_autoptr(Dataset) many = generate_well("transport", arguments, 3);
+  g_autoptr(Dataset) header = generate_as((Generation){.extent = DATA_HEADER}, "transport", arguments, NULL);
+  assert_true(!header->values && header->facts.points == POINTS_OWN && header->facts.parameters == 1);
+  assert_true(shape_equal(header->facts.grid, SHAPE(32)) && shape_equal(one->facts.grid, SHAPE(32)));
+  assert_memory_equal(one->values, many->values, sizeof(float[30][2][32]));
+  assert_memory_equal(one->points, many->points, sizeof(float[30][32][2]));
+  Mask counts = 0;
+  for (int trajectory = 0; trajectory < 30; trajectory++) {
+    int64_t count = point_count(one, trajectory);
+    counts |= mask_of((int)count);
+    const float *points = scattered_points(one, trajectory);
+    assert_memory_equal(points + 2 * 31, points + 2 * (count - 1), sizeof(float[2]));
+    assert_true(dataset_frame(one, trajectory, 1)[count] == 0);
+  }
+  assert_int_equal(counts, mask_of(17) | mask_of(18) | mask_of(19));
+}
+
 static void bad_requests_are_refused(G_GNUC_UNUSED void **state) {
   const char *cases[][3] = {
       {"burger", "{}", "no generator \"burger\"; there are \"burgers\", "},
@@ -123,6 +281,11 @@ static void bad_requests_are_refused(G_GNUC_UNUSED void **state) {
       {"burgers", "{\"nu\": 0}", "above 0"},
       {"burgers", "{\"split\": [0.8, 0.3]}", "add up to 1"},
       {"burgers", "{\"nu\": 1e-6, \"points\": 32, \"duration\": 5, \"trajectories\": 4}", "blows up"},
+      {"forced_burgers", "{\"frames\": 250}", "at most 249"},
+      {"transport", "{\"points\": [9, 5]}", "[least, most]"},
+      {"transport", "{\"points\": 2147483647, \"channels\": 2}", "a frame may hold at most"},
+      {"transport", "{\"vary_speed\": 1}", "true or false"},
+      {"transport", "{\"speed\": 1e39}", "`speed` must be at most"},
       {"noise", "{\"grid\": [100000, 100000]}", "a frame may hold at most"},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -139,6 +302,12 @@ int main(void) {
       cmocka_unit_test(burgers_has_the_statistics_of_the_original_sets),
       cmocka_unit_test(only_the_seed_changes_the_data),
       cmocka_unit_test(noise_is_standard_normal),
+      cmocka_unit_test(the_forced_solver_matches_the_golden),
+      cmocka_unit_test(forced_burgers_has_the_statistics_of_the_original_set),
+      cmocka_unit_test(forced_burgers_has_the_counts_of_the_original_set),
+      cmocka_unit_test(transport_follows_its_equation),
+      cmocka_unit_test(transport_is_of_order_one_and_does_not_persist),
+      cmocka_unit_test(transport_scatters_points_for_each_trajectory),
       cmocka_unit_test(bad_requests_are_refused),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,8 +7,10 @@
 static const struct {
   const char *name;
   Dataset *(*generate)(const Generation *generation, GError **error);
-} GENERATORS[] = {
-    {"burgers", generate_burgers}, {"noise", generate_noise}, {"transport", generate_transport}};
+} GENERATORS[] = {{"burgers", generate_burgers},
+                  {"forced_burgers", generate_forced_burgers},
+                  {"noise", generate_noise},
+                  {"transport", generate_transport}};
 
 static const char *generator_name(const Request *request) {
   return json_string_value(json_array_get(request->positional, 0));

@@ -15,6 +15,7 @@ Dataset *generate(const Generation *generation, GError **error);
 // ---- For the generators
 
 Dataset *generate_burgers(const Generation *generation, GError **error);
+Dataset *generate_forced_burgers(const Generation *generation, GError **error);
 Dataset *generate_noise(const Generation *generation, GError **error);
 Dataset *generate_transport(const Generation *generation, GError **error);
 

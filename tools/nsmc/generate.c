@@ -57,7 +57,7 @@ static bool run_command(const Command *command, char **arguments, GError **error
 
 const Command GENERATE_COMMAND = {
     .name = "data generate",
-    .usage = "burgers|noise|transport [-D NAME=VALUE...] -o OUT.h5",
+    .usage = "burgers|forced_burgers|noise|transport [-D NAME=VALUE...] -o OUT.h5",
     .summary = "Write a generated data set as HDF5",
     .takes = TAKES_DEFINES | TAKES_THREADS | TAKES_SEED | TAKES_OUTPUT,
     .run = run_command,
