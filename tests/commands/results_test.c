@@ -1,4 +1,4 @@
-// The numbers that the commands write, checked against values worked out here or by the models' authors.
+// The numbers that the commands write, checked against values worked out here.
 #include "runtime/data/hdf5_file.h"
 #include "runtime/data/writer.h"
 #include "runtime/files/json.h"
@@ -47,51 +47,6 @@ static void assert_refused(const char *arguments, const char *cause) {
   GError *error = NULL;
   g_free(try_nsmc(arguments, &error));
   assert_error_says(&error, cause);
-}
-
-// ---- Parity
-
-static double sum_of_squares(const HostTensor *tensor, const HostTensor *origin) {
-  double sum = 0;
-  for (int64_t i = 0; i < shape_count(tensor->shape); i++)
-    sum += pow(tensor->values[i] - (origin ? (double)origin->values[i] : 0), 2);
-  return sum;
-}
-
-// Some gradients are zero in exact arithmetic, so each is measured against a floor.
-static void assert_parity(const TensorSet *golden, const TensorSet *results) {
-  const HostTensor *first = golden->tensors.items, *end = first + golden->tensors.count;
-  double floor = 0;
-  for (const HostTensor *wanted = first; wanted < end; wanted++)
-    floor += g_str_has_prefix(wanted->name, GRADIENT_PREFIX) ? 1e-6 * sum_of_squares(wanted, NULL) : 0;
-  assert_true(floor > 0);
-  for (const HostTensor *wanted = first; wanted < end; wanted++) {
-    bool gradient = g_str_has_prefix(wanted->name, GRADIENT_PREFIX);
-    if (!gradient && !g_str_has_prefix(wanted->name, OUTPUT_PREFIX))
-      continue;
-    const HostTensor *got = tensors_find(results, wanted->name);
-    assert_true(got && shape_count(got->shape) == shape_count(wanted->shape));
-    double error =
-        sqrt(sum_of_squares(got, wanted) / fmax(sum_of_squares(wanted, NULL), gradient ? floor : 0));
-    if (!(error <= 2e-4))
-      fail_msg("%s is off by %g", wanted->name, error);
-  }
-}
-
-static void ditto_equals_the_code_of_its_authors(G_GNUC_UNUSED void **state) {
-  g_autofree char *path = reference_path("golden/ditto_1d.safetensors");
-  g_autoptr(TensorSet) golden = safetensors_read(path, NULL);
-  assert_non_null(golden);
-  g_autoptr(GString) command = g_string_new(NULL);
-  g_string_printf(command, "call '%s/tests/parity/ditto_1d.nsm' --tensors '%s' --grad -o parity",
-                  NSM_SOURCE_DIR, path);
-  const char *constants[] = {"dim", "mults", "out_channels", "groups", "heads", "head_dim", "mid_head_dim"};
-  for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
-    g_string_append_printf(command, " -D %s=%s", constants[i],
-                           json_string_value(json_object_get(golden->metadata, constants[i])));
-  g_free(nsmc(command->str));
-  g_autoptr(TensorSet) results = safetensors_read("parity", NULL);
-  assert_parity(golden, results);
 }
 
 // ---- call
@@ -218,7 +173,6 @@ static void metrics_are_those_of_the_written_predictions(G_GNUC_UNUSED void **st
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(ditto_equals_the_code_of_its_authors),
       cmocka_unit_test(call_takes_exactly_the_parameters_of_the_model),
       cmocka_unit_test(metrics_are_those_of_the_written_predictions),
   };

@@ -1,63 +1,7 @@
 // Whole models through the commands, with --device cuda.
-#include "runtime/files/json.h"
-#include "runtime/files/safetensors.h"
 #include "tests/cuda/doubles/select.h"
 #include "tests/devices/scratch.h"
-
-#include <glib/gstdio.h>
-#include <math.h>
-#include <string.h>
-
-static G_GNUC_PRINTF(2, 3) void nsmc(const char *folder, const char *format, ...) {
-  va_list values;
-  va_start(values, format);
-  g_autofree char *arguments = g_strdup_vprintf(format, values);
-  va_end(values);
-  g_autofree char *self = g_file_read_link("/proc/self/exe", NULL), *tests = g_path_get_dirname(self);
-  g_autofree char *command = g_strdup_printf("'%s/../nsmc' %s", tests, arguments), *out = NULL,
-                  *messages = NULL;
-  g_auto(GStrv) words = NULL;
-  int status = 0;
-  assert_true(g_shell_parse_argv(command, NULL, &words, NULL));
-  assert_true(g_spawn_sync(folder, words, NULL, G_SPAWN_DEFAULT, NULL, NULL, &out, &messages, &status, NULL));
-  if (status != 0 || strstr(messages, "emulated GPU:"))
-    fail_msg("nsmc %s:\n%s", arguments, messages);
-}
-
-static TensorSet *read_tensors(const char *folder, const char *name) {
-  g_autoptr(GError) error = NULL;
-  g_autofree char *path = g_build_filename(folder, name, NULL);
-  TensorSet *tensors = safetensors_read(path, &error);
-  assert_no_error(error);
-  return tensors;
-}
-
-static double squared_distance(const HostTensor *tensor, const HostTensor *origin) {
-  double sum = 0;
-  for (int64_t i = 0; i < shape_count(tensor->shape); i++)
-    sum += pow(tensor->values[i] - (origin ? (double)origin->values[i] : 0), 2);
-  return sum;
-}
-
-// The relative L2 error of the worst tensor with that prefix. Some gradients are zero in exact arithmetic, so
-// none is taken to be smaller than a thousandth of all of them together.
-static double worst_error(const TensorSet *wanted, const TensorSet *got, const char *prefix) {
-  const HostTensor *first = wanted->tensors.items, *end = first + wanted->tensors.count;
-  double all = 0, worst = 0;
-  for (const HostTensor *tensor = first; tensor < end; tensor++)
-    all += g_str_has_prefix(tensor->name, prefix) ? squared_distance(tensor, NULL) : 0;
-  assert_true(all > 0);
-  double floor = strcmp(prefix, GRADIENT_PREFIX) == 0 ? 1e-6 * all : 0;
-  for (const HostTensor *tensor = first; tensor < end; tensor++) {
-    if (!g_str_has_prefix(tensor->name, prefix))
-      continue;
-    const HostTensor *other = tensors_find(got, tensor->name);
-    assert_true(other && shape_count(other->shape) == shape_count(tensor->shape));
-    double error = sqrt(squared_distance(other, tensor) / fmax(squared_distance(tensor, NULL), floor));
-    worst = isnan(error) ? INFINITY : fmax(worst, error);
-  }
-  return worst;
-}
+#include "tests/support/parity.h"
 
 static void assert_within(const TensorSet *wanted, const TensorSet *got, const char *prefix,
                           double tolerance) {
@@ -66,20 +10,8 @@ static void assert_within(const TensorSet *wanted, const TensorSet *got, const c
     fail_msg("one of %s* is off by %g", prefix, error);
 }
 
-static void ditto_equals_the_code_of_its_authors(void **state) {
-  g_autofree char *path = reference_path("golden/ditto_1d.safetensors");
-  g_autoptr(TensorSet) golden = safetensors_read(path, NULL);
-  assert_non_null(golden);
-  g_autoptr(GString) defines = g_string_new(NULL);
-  const char *constants[] = {"dim", "mults", "out_channels", "groups", "heads", "head_dim", "mid_head_dim"};
-  for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
-    g_string_append_printf(defines, " -D %s=%s", constants[i],
-                           json_string_value(json_object_get(golden->metadata, constants[i])));
-  nsmc(*state, "call '%s/tests/parity/ditto_1d.nsm' --device cuda --tensors '%s' --grad -o parity%s",
-       NSM_SOURCE_DIR, path, defines->str);
-  g_autoptr(TensorSet) results = read_tensors(*state, "parity");
-  assert_within(golden, results, OUTPUT_PREFIX, 2e-4);
-  assert_within(golden, results, GRADIENT_PREFIX, 2e-4);
+static void models_equal_the_code_of_their_authors(void **state) {
+  assert_parity(*state, "cuda");
 }
 
 // Dropout and a schedule make each step depend on the clock, which a graph must not have frozen. Adam is left
@@ -107,7 +39,7 @@ static const char MODEL[] =
 
 static TensorSet *train(const char *folder, const char *options, const char *order) {
   pretend("ORDER", order);
-  nsmc(folder, "train net.nsm -o net --force %s", options);
+  run_nsmc(folder, "train net.nsm -o net --force %s", options);
   pretend("ORDER", NULL);
   return read_tensors(folder, "net/model.safetensors");
 }
@@ -129,7 +61,7 @@ int main(void) {
   if (!select_gpu())
     return SKIPPED;
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test_setup_teardown(ditto_equals_the_code_of_its_authors, make_scratch, remove_scratch),
+      cmocka_unit_test_setup_teardown(models_equal_the_code_of_their_authors, make_scratch, remove_scratch),
       cmocka_unit_test_setup_teardown(training_follows_the_cpu_and_repeats, make_scratch, remove_scratch),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
