@@ -2,8 +2,26 @@
 
 #include "runtime/data/rounding.h"
 
+#include <hdf5_hl.h>
 #include <inttypes.h>
 #include <math.h>
+
+// ---- Their names
+
+// 0 if the file lacks it.
+static int stored_rank(Hdf5Id file, const char *name) {
+  int rank = 0;
+  return H5LTget_dataset_ndims(file, name, &rank) < 0 ? 0 : rank;
+}
+
+// A `z` with more axes than `x` is something else, such as the latents that the writer adds.
+GStrv coordinate_names(Hdf5Id file, const Layout *layout) {
+  if (layout->coordinates)
+    return g_strdupv(layout->coordinates);
+  bool has_y = stored_rank(file, "y");
+  bool has_z = has_y && stored_rank(file, "z") && stored_rank(file, "z") <= stored_rank(file, "x");
+  return g_strdupv((char *[]){"x", has_y ? "y" : NULL, has_z ? "z" : NULL, NULL});
+}
 
 // ---- Their axes
 

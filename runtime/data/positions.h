@@ -10,6 +10,9 @@ typedef struct {
   int count;
 } Positions;
 
+// Those that the layout names, or else `x` and what the file has of `y` and `z`. The caller frees them.
+GStrv coordinate_names(Hdf5Id file, const Layout *layout);
+
 // `field` is a field on these points, whose sizes and order tell the positions' axes apart. If there is none,
 // `order` alone is what a field would have.
 bool positions_open(Positions *positions, Hdf5Id file, GStrv names, AxisOrder order, const Quantity *field,

@@ -1,9 +1,10 @@
 #include "runtime/data/reader.h"
 
+#include "runtime/data/bare_points.h"
 #include "runtime/data/positions.h"
 #include "runtime/data/rounding.h"
+#include "runtime/data/ticks.h"
 
-#include <hdf5_hl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -56,6 +57,8 @@ static Quantity *open_quantity(const Reader *reader, const char *name, const cha
 // ---- Fields and their axes
 
 static bool open_fields(Reader *reader, GError **error) {
+  if (reader->file < 0)
+    return false;
   if (!reader->layout->fields[0])
     return fail_with(error, "`fields` names no data set");
   for (char **name = reader->layout->fields; *name; name++) {
@@ -66,7 +69,7 @@ static bool open_fields(Reader *reader, GError **error) {
     if (!reader->leader || field->shape.rank > reader->leader->shape.rank)
       reader->leader = field;
   }
-  return true;
+  return reader->leader;
 }
 
 static bool labelled_order(const Quantity *field, AxisOrder *order) {
@@ -124,24 +127,8 @@ static bool resolve_axes(Reader *reader, GError **error) {
 
 // ---- Scattered points
 
-// 0 if the file lacks it.
-static int stored_rank(const Reader *reader, const char *name) {
-  int rank = 0;
-  return H5LTget_dataset_ndims(reader->file, name, &rank) < 0 ? 0 : rank;
-}
-
-// Those that the layout names, or else `x` and what the file has of `y` and `z`. A `z` with more axes than
-// `x` is something else, such as the latents that the writer adds.
-static GStrv coordinate_names(const Reader *reader) {
-  if (reader->layout->coordinates)
-    return g_strdupv(reader->layout->coordinates);
-  bool has_y = stored_rank(reader, "y");
-  bool has_z = has_y && stored_rank(reader, "z") && stored_rank(reader, "z") <= stored_rank(reader, "x");
-  return g_strdupv((char *[]){"x", has_y ? "y" : NULL, has_z ? "z" : NULL, NULL});
-}
-
 static bool open_positions(Reader *reader, GError **error) {
-  g_auto(GStrv) names = coordinate_names(reader);
+  g_auto(GStrv) names = coordinate_names(reader->file, reader->layout);
   if (!positions_open(&reader->positions, reader->file, names, reader->order, reader->leader, error))
     return names[0] && !quantity_exists(reader->file, names[0]) && advise(error, COORDINATES_ADVICE);
   for (guint i = 0; i < reader->fields->len; i++)
@@ -224,17 +211,6 @@ static bool check_ticks_shape(const Reader *reader, const Quantity *ticks, Axis 
                    axis == AXIS_TIME ? "frames" : "points", advice_for_length(reader, ticks));
 }
 
-// Times increase; coordinates may also fall, as latitudes do.
-static bool check_monotonic(const char *name, const double *ticks, int64_t length, Axis axis,
-                            GError **error) {
-  bool falls = axis != AXIS_TIME && ticks[length - 1] < ticks[0];
-  for (int64_t i = 1; i < length; i++)
-    if (falls ? ticks[i] >= ticks[i - 1] : ticks[i] <= ticks[i - 1])
-      return fail_with(error, "`%s` must %s, but %s[%" PRId64 "] = %.9g follows %s[%" PRId64 "] = %.9g", name,
-                       falls ? "decrease" : "increase", name, i, ticks[i], name, i - 1, ticks[i - 1]);
-  return true;
-}
-
 static const char *advice_for_missing(const Reader *reader, Axis axis) {
   if (axis == AXIS_TIME)
     return "Name the times with `time` or --time, or give none to number the frames";
@@ -244,23 +220,10 @@ static const char *advice_for_missing(const Reader *reader, Axis axis) {
                             "order on disk with `axes` or --axes";
 }
 
-static bool copy_ticks(const Quantity *ticks, Axis axis, int64_t length, double *out, GError **error) {
-  const char *name = ticks->name;
-  g_autofree double *values = quantity_read_whole(ticks, error);
-  if (!values)
-    return false;
-  for (int64_t i = length; i < shape_count(ticks->shape); i++)
-    if (values[i] != values[i % length])
-      return fail_with(error, "`%s` differs between trajectories 0 and %" PRId64 ", at index %" PRId64, name,
-                       i / length, i % length);
-  memcpy(out, values, length * sizeof *out);
-  return check_monotonic(name, out, length, axis, error);
-}
-
 static bool read_ticks(const Reader *reader, const char *name, Axis axis, double *out, GError **error) {
   g_autoptr(Quantity) ticks = open_quantity(reader, name, advice_for_missing(reader, axis), error);
   return ticks && check_ticks_shape(reader, ticks, axis, error) &&
-         copy_ticks(ticks, axis, axis_size(reader, axis), out, error);
+         ticks_read(ticks, axis, axis_size(reader, axis), out, error);
 }
 
 static bool read_coordinates(const Reader *reader, Dataset *dataset, GError **error) {
@@ -377,9 +340,9 @@ static Reader reader_begin(const char *path, const Layout *layout, GError **erro
                   .parameters = g_ptr_array_new_with_free_func((GDestroyNotify)quantity_close)};
 }
 
-// The fields, and the positions if they are scattered.
+// The fields' axes, and the positions if they are scattered.
 static bool open_space(Reader *reader, GError **error) {
-  return reader->file >= 0 && open_fields(reader, error) && resolve_axes(reader, error) &&
+  return resolve_axes(reader, error) &&
          (axes_find(reader->order, AXIS_POINT) < 0 || open_positions(reader, error));
 }
 
@@ -419,7 +382,7 @@ static Dataset *fail_in_file(const char *path, GError **error) {
 Dataset *dataset_read(const char *path, const Layout *layout, DataExtent extent, GError **error) {
   G_GNUC_UNUSED g_auto(Hdf5Silence) silence = hdf5_silence();
   g_auto(Reader) reader = reader_begin(path, layout, error);
-  if (!open_space(&reader, error) || !open_parameters(&reader, error))
+  if (!open_fields(&reader, error) || !open_space(&reader, error) || !open_parameters(&reader, error))
     return fail_in_file(path, error);
   g_autoptr(Dataset) dataset =
       dataset_create(path, axis_size(&reader, AXIS_TRAJECTORY), axis_size(&reader, AXIS_TIME),
@@ -431,13 +394,11 @@ Dataset *dataset_read(const char *path, const Layout *layout, DataExtent extent,
 bool file_has_layout(const char *path, const Layout *layout) {
   G_GNUC_UNUSED g_auto(Hdf5Silence) silence = hdf5_silence();
   g_auto(Reader) reader = reader_begin(path, layout, NULL);
-  if (!open_space(&reader, NULL) || !labels_agree(&reader))
+  if (!open_fields(&reader, NULL) || !open_space(&reader, NULL) || !labels_agree(&reader))
     return false;
   g_autoptr(Dataset) header = dataset_read(path, layout, DATA_HEADER, NULL);
   return header;
 }
-
-// ---- Points without values
 
 static Dataset *read_space(const Reader *reader, const char *path, GError **error) {
   int64_t sets =
@@ -447,76 +408,18 @@ static Dataset *read_space(const Reader *reader, const char *path, GError **erro
                                                               : fail_in_file(path, error);
 }
 
-static bool is_vector(Shape shape) {
-  return shape.rank == 1 || (shape.rank == 2 && (shape.size[0] == 1 || shape.size[1] == 1));
-}
-
-// Vectors of one length could be either. What the file says of them wins over the layout's axes.
-static bool are_scattered(const Reader *reader, const Quantity *first, int count) {
-  if (first->labels && strstr(first->labels, axis_letter(AXIS_POINT)))
-    return true;
-  g_auto(Hdf5Id) array = H5Dopen2(reader->file, first->name, H5P_DEFAULT);
-  if (array >= 0 && H5DSis_scale(array) > 0)
-    return false;
-  bool is_lone_point = count == 1 && first->shape.rank == 2 && first->shape.size[1] > 1 &&
-                       first->shape.size[1] <= MAX_SPACE_AXES;
-  return axes_find(reader->order, AXIS_POINT) >= 0 || !is_vector(first->shape) || is_lone_point;
-}
-
-static Dataset *read_bare_grid(const GPtrArray *vectors, const char *path, GError **error) {
-  DataFacts facts = {.channels = 1};
-  for (guint i = 0; i < vectors->len; i++) {
-    const Quantity *ticks = vectors->pdata[i];
-    if (!is_vector(ticks->shape) || shape_count(ticks->shape) == 0) {
-      g_autofree char *text = quantity_describe(ticks);
-      fail_with(error, "%s cannot be an axis of a grid, which is a vector of coordinates", text);
-      return fail_in_file(path, error);
-    }
-    facts.grid.size[facts.grid.rank++] = shape_count(ticks->shape);
-  }
-  g_autoptr(Dataset) dataset = dataset_create(path, 1, 1, facts, DATA_VALUES, error);
-  for (int i = 0; dataset && i < facts.grid.rank; i++)
-    if (!copy_ticks(vectors->pdata[i], AXIS_X + i, facts.grid.size[i], dataset->coordinates[i], error))
-      return fail_in_file(path, error);
-  return g_steal_pointer(&dataset);
-}
-
-static bool open_coordinates(const Reader *reader, GPtrArray *coordinates, GError **error) {
-  g_auto(GStrv) names = coordinate_names(reader);
-  if (!names[0] || g_strv_length(names) > MAX_SPACE_AXES)
-    return fail_with(error, "`coordinates` must name one to three data sets");
-  for (char **name = names; *name; name++) {
-    Quantity *quantity = open_quantity(reader, *name, COORDINATES_ADVICE, error);
-    if (!quantity)
-      return false;
-    g_ptr_array_add(coordinates, quantity);
-  }
-  return true;
-}
-
-static Dataset *read_bare_points(const char *path, const Layout *layout, GError **error) {
-  g_auto(Reader) reader = reader_begin(path, layout, error);
-  g_autoptr(GPtrArray) coordinates = g_ptr_array_new_with_free_func((GDestroyNotify)quantity_close);
-  if (reader.file < 0 || (layout->axes && !axes_parse(layout->axes, &reader.order, error)) ||
-      !open_coordinates(&reader, coordinates, error))
-    return fail_in_file(path, error);
-  if (!are_scattered(&reader, coordinates->pdata[0], (int)coordinates->len))
-    return read_bare_grid(coordinates, path, error);
-  AxisOrder order = reader.order;
-  if (axes_find(order, AXIS_POINT) < 0 || order.rank == 1)
-    order = (AxisOrder){3, {AXIS_TRAJECTORY, AXIS_TIME, AXIS_POINT}};
-  g_auto(GStrv) names = coordinate_names(&reader);
-  if (!positions_open(&reader.positions, reader.file, names, order, NULL, error))
-    return fail_in_file(path, error);
-  reader.order = (AxisOrder){0};
-  return read_space(&reader, path, error);
-}
-
-// Fields, if the file has them, tell best which axis is which.
+// Fields, if the file has them, tell best which axis is which. Their labels win over the layout, which is
+// usually that of another file.
 Dataset *dataset_read_points(const char *path, const Layout *layout, GError **error) {
   G_GNUC_UNUSED g_auto(Hdf5Silence) silence = hdf5_silence();
-  g_auto(Reader) reader = reader_begin(path, layout, NULL);
-  Dataset *dataset =
-      open_space(&reader, NULL) && labels_agree(&reader) ? read_space(&reader, path, NULL) : NULL;
-  return dataset ? dataset : read_bare_points(path, layout, error);
+  Layout chosen = *layout;
+  g_auto(Reader) reader = reader_begin(path, &chosen, error);
+  if (reader.file < 0)
+    return fail_in_file(path, error);
+  bool has_fields = open_fields(&reader, NULL);
+  if (has_fields && labelled_order(reader.leader, &(AxisOrder){0}))
+    chosen.axes = reader.leader->labels;
+  if (has_fields && chosen.axes && open_space(&reader, NULL))
+    return read_space(&reader, path, error);
+  return bare_points_read(reader.file, path, &chosen, error);
 }

@@ -162,6 +162,7 @@ static double persistence_mse(const Dataset *dataset, int64_t start, int64_t fir
 }
 
 // The original figures are from 128 trajectories too. Mean squares scatter twice as much as their roots.
+// That sample was a strong one: the first frame's expected RMS is √(5/24) = 0.456.
 static void forced_burgers_has_the_statistics_of_the_original_set(G_GNUC_UNUSED void **state) {
   g_autoptr(Dataset) dataset = generate_well("forced_burgers", "{\"trajectories\": 128}", 2);
   assert_float_equal(frame_rms(dataset, 0) / 0.50, 1, 0.1);
@@ -192,7 +193,7 @@ static void forced_burgers_has_the_counts_of_the_original_set(G_GNUC_UNUSED void
 static double complex coefficient(const Dataset *grid, int64_t trajectory, int64_t channel, const int *wave) {
   g_autofree float *points = dataset_points(grid);
   double complex sum = 0;
-  int64_t count = shape_count(grid->facts.grid), rank = grid->facts.grid.rank;
+  int64_t count = shape_count(grid->facts.grid), rank = MIN(grid->facts.grid.rank, MAX_SPACE_AXES);
   for (int64_t i = 0; i < count; i++) {
     double turns = 0;
     for (int axis = 0; axis < rank; axis++)
@@ -207,7 +208,7 @@ static double complex coefficient(const Dataset *grid, int64_t trajectory, int64
 static void assert_transported(const Dataset *grid, const Dataset *other, int64_t trajectory,
                                int64_t channel) {
   const double direction[] = {1, -0.7, 0.45};
-  int rank = grid->facts.grid.rank;
+  int rank = MIN(grid->facts.grid.rank, MAX_SPACE_AXES);
   int64_t channels = grid->facts.channels, count = point_count(other, trajectory);
   double speed =
       (other->parameters ? other->parameters[trajectory] : 0.25) * (1 + (double)channel / (double)channels);

@@ -439,9 +439,10 @@ static int64_t find_tick(const Dataset *grid, int axis, float coordinate) {
 }
 
 // Each channel is a multiple of the grid's field at the same place.
-static void assert_sampled(const Dataset *scattered, const Dataset *grid, const float *factors) {
+static void assert_sampled(const Dataset *scattered, const Dataset *grid, int channels,
+                           const float *factors) {
   assert_true(scattered->trajectories == grid->trajectories && scattered->frames == grid->frames);
-  int64_t channels = scattered->facts.channels;
+  assert_int_equal(scattered->facts.channels, channels);
   for (int64_t n = 0; n < grid->trajectories; n++)
     for (int64_t point = 0; point < point_count(scattered, n); point++) {
       const float *at = scattered_points(scattered, n) + 2 * point;
@@ -463,15 +464,15 @@ static void reads_the_scattered_samples_exactly(void **state) {
   set_names(&layout->coordinates, "coords");
   g_autoptr(Dataset) cloud = read_well(cloud_path, layout);
   assert_int_equal(point_count(cloud, 2), 108);
-  assert_sampled(cloud, clean, (float[]){1});
+  assert_sampled(cloud, clean, 1, (float[]){1});
 
   set_axes(*state, "n,p,c,t");
   set_names(&layout->fields, "*/velocity,*/pressure");
   set_names(&layout->coordinates, "*/pos");
   g_clear_pointer(&layout->time, g_free);
   g_autoptr(Dataset) mesh = read_well(mesh_path, layout);
-  assert_true(mesh->facts.channels == 3 && point_count(mesh, 0) == 31 && point_count(mesh, 2) == 37);
-  assert_sampled(mesh, clean, (float[]){2, -0.5F, 1});
+  assert_true(point_count(mesh, 0) == 31 && point_count(mesh, 2) == 37);
+  assert_sampled(mesh, clean, 3, (float[]){2, -0.5F, 1});
   set_names(&layout->fields, "absent");
   g_autoptr(Dataset) points = dataset_read_points(mesh_path, layout, NULL);
   assert_memory_equal(points->points, mesh->points, sizeof(float[3][48][2]));

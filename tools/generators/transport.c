@@ -48,6 +48,7 @@ static const OptionType TRUTH = {"true or false", read_truth};
 
 // In row-major order, the wave vectors before 0 are the opposites of those after it.
 static void list_modes(Transport *transport, int dimensions) {
+  g_assert(dimensions <= MAX_SPACE_AXES);
   Shape box = SCALAR_SHAPE;
   while (box.rank < dimensions)
     box = shape_insert(box, 0, 2 * HIGHEST_WAVE + 1);
