@@ -60,7 +60,7 @@ static bool open_fields(Reader *reader, GError **error) {
   if (reader->file < 0)
     return false;
   if (!reader->layout->fields[0])
-    return fail_with(error, "`fields` names no data set");
+    fail_with(error, "`fields` names no data set");
   for (char **name = reader->layout->fields; *name; name++) {
     Quantity *field = open_quantity(reader, *name, "Name the field with `fields` or --fields", error);
     if (!field)
