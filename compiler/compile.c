@@ -40,7 +40,21 @@ Program *compile(const Graph *graph, const CompileOptions *options) {
 }
 
 Graph *compile_initializer(const Graph *graph) {
-  return graph_of_initial_values(graph);
+  g_autofree NodeId *values = g_new(NodeId, graph->variables.count);
+  for (int i = 0; i < graph->variables.count; i++)
+    values[i] = graph->variables.items[i].initial;
+  return graph_assigning(graph, values);
+}
+
+Graph *compile_loop_part(const Graph *graph, const Repetition *loop, LoopPart part) {
+  g_autofree NodeId *values = g_new(NodeId, graph->variables.count);
+  for (int i = 0; i < graph->variables.count; i++)
+    values[i] = NO_NODE;
+  for (int i = 0; i < loop->carried.count; i++) {
+    Carried carried = loop->carried.items[i];
+    values[carried.variable] = part == LOOP_START ? carried.start : carried.next;
+  }
+  return graph_assigning(graph, values);
 }
 
 static void dump_kernels(GString *out, const Schedule *schedule) {

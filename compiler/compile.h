@@ -23,6 +23,10 @@ Program *compile(const Graph *graph, const CompileOptions *options);
 // The graph that assigns each parameter of `graph` its initial value.
 Graph *compile_initializer(const Graph *graph);
 
+// The graph that assigns the variables of one of its loops. `compile` itself leaves the loops out.
+typedef enum { LOOP_START, LOOP_TRIP } LoopPart;
+Graph *compile_loop_part(const Graph *graph, const Repetition *loop, LoopPart part);
+
 typedef enum {
   DUMP_GRAPH,      // as given
   DUMP_SIMPLIFIED, // after simplification

@@ -22,7 +22,7 @@ int nsm_lex(Syntax **value, Location *location, Parser *parser) {
 static const struct {
   const char *telltale, *description;
 } CONSTRUCTS[] = {
-    {"'const'", "a declaration (import, const, fn, block, data, model, train, predict or forward)"},
+    {"'const'", "a declaration (import, const, fn, block, data, model, train or an entry point)"},
     {"'return'", "a statement or '}'"},
     {"a number", "an expression"},
 };

@@ -63,7 +63,7 @@ static void nsm_error(const Location *location, Parser *parser, const char *comp
 %token STRING_OPEN "a string" TEXT "text" SPLICE_OPEN "a splice" STRING_CLOSE "the end of the string"
 %token IMPORT "'import'" CONST "'const'" DATA "'data'" MODEL "'model'" TRAIN "'train'" BLOCK "'block'" FN "'fn'"
 %token PARAM "'param'" STATE "'state'" LIKE "'like'" SAMPLE "'sample'" FROM "'from'"
-%token MINIMIZE "'minimize'" WITH "'with'"
+%token MINIMIZE "'minimize'" OVER "'over'" WITH "'with'"
 %token IF "'if'" ELSE "'else'" FOR "'for'" IN "'in'" RETURN "'return'"
 %token AND "'and'" OR "'or'" NOT "'not'" TRUE "'true'" FALSE "'false'" NONE "'none'"
 %token ELLIPSIS "'...'" ARROW "'=>'" UPDATE "':='" FLOOR_DIVIDE "'//'"
@@ -175,7 +175,9 @@ statement
   | STATE NAME ':' expression               { $$ = NAMED(STATE, $2, $4); }
   | STATE NAME LIKE expression              { $$ = NAMED(STATE_LIKE, $2, $4); }
   | SAMPLE names FROM call                  { $$ = NODE(SAMPLE, @$, $2, $4); }
-  | MINIMIZE expression WITH expression     { $$ = NODE(MINIMIZE, @$, $2, $4); }
+  | MINIMIZE expression WITH expression     { $$ = NODE(MINIMIZE, @$, $2, $4, NULL); }
+  | MINIMIZE expression OVER expression WITH expression
+                                            { $$ = NODE(MINIMIZE, @$, $2, $6, $4); }
   | if
   | function
   | call

@@ -16,8 +16,14 @@ struct Engine {
   uint64_t clock; // counts writes and runs
 };
 
+typedef struct {
+  Executable *executable;
+  int64_t times;
+} Prelude;
+
 struct Executable {
   Engine *engine;
+  GArray *preludes; // of Prelude: the parts of the graph's loops, in order
   Program *program;
   GPtrArray *tensors; // of the program's variables
   DeviceMemory arena;
@@ -199,6 +205,12 @@ bool engine_write_scalar(Engine *engine, const char *name, double value, GError 
   return engine_write(engine, name, SCALAR_SHAPE, &(float){(float)value}, error);
 }
 
+bool engine_start_clock(Engine *engine, int64_t steps, int64_t seed, GError **error) {
+  return engine_write_scalar(engine, CLOCK_STEP, 0, error) &&
+         engine_write_scalar(engine, CLOCK_STEPS, (double)steps, error) &&
+         engine_write_scalar(engine, CLOCK_SEED, (double)seed, error);
+}
+
 bool engine_read(Engine *engine, const char *name, float *values, GError **error) {
   const Tensor *tensor = g_tree_lookup(engine->tensors, name);
   if (!tensor)
@@ -296,20 +308,36 @@ static bool load_program(Executable *executable, GError **error) {
 Executable *executable_from_program(Engine *engine, Program *program, GError **error) {
   g_autoptr(Executable) executable = g_new(Executable, 1);
   *executable = (Executable){.engine = engine,
-                             .program = program,
-                             .tensors = g_ptr_array_new_with_free_func((GDestroyNotify)tensor_let_go)};
+                             .preludes = g_array_new(FALSE, FALSE, sizeof(Prelude)),
+.program = program, .tensors = g_ptr_array_new_with_free_func((GDestroyNotify)tensor_let_go)};
   return check_memory(engine, program, error) && load_program(executable, error)
              ? g_steal_pointer(&executable)
              : NULL;
 }
 
+static bool add_loop_part(Executable *executable, const Graph *graph, const Repetition *loop, LoopPart part,
+                          GError **error) {
+  g_autoptr(Graph) assignments = compile_loop_part(graph, loop, part);
+  Prelude prelude = {executable_create(executable->engine, assignments, error), part == LOOP_TRIP ? loop->trips : 1};
+  g_array_append_val(executable->preludes, prelude);
+  return prelude.executable;
+}
+
 Executable *executable_create(Engine *engine, const Graph *graph, GError **error) {
-  return executable_from_program(engine, compile(graph, &engine->compile_options), error);
+  g_autoptr(Executable) executable = executable_from_program(engine, compile(graph, &engine->compile_options), error);
+  for (int i = 0; executable && i < graph->loops.count; i++)
+    if (!add_loop_part(executable, graph, &graph->loops.items[i], LOOP_START, error) ||
+        !add_loop_part(executable, graph, &graph->loops.items[i], LOOP_TRIP, error))
+      return NULL;
+  return g_steal_pointer(&executable);
 }
 
 void executable_destroy(Executable *executable) {
   if (!executable)
     return;
+  for (guint i = 0; i < executable->preludes->len; i++)
+    executable_destroy(g_array_index(executable->preludes, Prelude, i).executable);
+  g_array_unref(executable->preludes);
   Device *device = executable->engine->device;
   if (executable->loaded)
     device->methods->unload(device, executable->loaded);
@@ -330,7 +358,19 @@ static bool setup_is_stale(const Executable *executable) {
   return executable->set_up_at == 0;
 }
 
+static bool run_loops(const Executable *executable, GError **error) {
+  for (guint i = 0; i < executable->preludes->len; i++) {
+    Prelude prelude = g_array_index(executable->preludes, Prelude, i);
+    for (int64_t time = 0; time < prelude.times; time++)
+      if (!executable_run(prelude.executable, error))
+        return false;
+  }
+  return true;
+}
+
 bool executable_profile(Executable *executable, double *seconds, GError **error) {
+  if (!run_loops(executable, error))
+    return false;
   const Program *program = executable->program;
   Device *device = executable->engine->device;
   bool set_up = setup_is_stale(executable);

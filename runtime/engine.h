@@ -61,6 +61,9 @@ char **engine_names(const Engine *engine, const char *prefix);
 // Frees the tensors whose names begin with `prefix`. No executable may still use them.
 void engine_drop(Engine *engine, const char *prefix);
 
+// Sets CLOCK_STEP to 0, and the other two.
+bool engine_start_clock(Engine *engine, int64_t steps, int64_t seed, GError **error);
+
 // Gives their initial values to those parameters of the graph that the engine does not hold yet.
 bool engine_initialize(Engine *engine, const Graph *graph, GError **error);
 

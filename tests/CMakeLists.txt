@@ -5,8 +5,7 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(nsm_test_support STATIC ${support_sources})
 target_compile_definitions(nsm_test_support PUBLIC NSM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(nsm_test_support PUBLIC nsm_compiler PkgConfig::CMOCKA
-                      $<TARGET_NAME_IF_EXISTS:nsm_runtime> $<TARGET_NAME_IF_EXISTS:nsm_generators>)
+target_link_libraries(nsm_test_support PUBLIC nsm_commands PkgConfig::CMOCKA)
 
 add_subdirectory(cuda)
 

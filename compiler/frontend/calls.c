@@ -207,7 +207,7 @@ Value call_value(Elaborator *self, Value callee, Arguments arguments) {
   case VALUE_BLOCK:
     return instantiate(self, callee, arguments);
   case VALUE_SAMPLER:
-    fail(self, "a sampler is called only in 'train', as in: sample u0, t, u from runs.%s()", callee.string);
+    fail(self, "a sampler is called only in 'train', as in: sample ... from runs.%s()", callee.builtin->name);
   default:
     fail(self, "cannot call %s", describe_value(self, callee));
   }

@@ -1,7 +1,8 @@
-// The data set as a program sees it: sizes that are known now, and variables that the runtime fills.
+// The data set and the case as a program sees them: sizes that are known now, and variables that the runtime
+// fills. A variable is made only when the program asks for it, which tells the runtime what the model reads.
 #include "compiler/frontend/tensor.h"
 
-static const DataFacts *data_facts(Elaborator *self) {
+const DataFacts *data_facts(Elaborator *self) {
   if (!self->module->data_declaration)
     fail(self, "this needs data: declare it, as in data runs = file(\"runs.h5\")");
   if (!self->facts)
@@ -9,59 +10,182 @@ static const DataFacts *data_facts(Elaborator *self) {
   return self->facts;
 }
 
+// ---- Shapes
+
 static void append_grid(Elaborator *self, Axes *axes) {
   static const char *const NAMES[] = {"x", "y", "z"};
-  Shape grid = data_facts(self)->grid;
-  for (int axis = 0; axis < grid.rank; axis++)
-    append_axis(self, axes, grid.size[axis], axis < (int)G_N_ELEMENTS(NAMES) ? NAMES[axis] : NULL);
+  const DataFacts *facts = data_facts(self);
+  for (int axis = 0; axis < facts->grid.rank; axis++)
+    append_axis(self, axes, facts->grid.size[axis], facts->points == POINTS_GRID ? NAMES[axis] : "points");
 }
 
-static void append_channels(Elaborator *self, Axes *axes) {
-  append_axis(self, axes, data_facts(self)->channels, "channels");
+static Axes with_axis(Elaborator *self, Axes axes, int64_t size, const char *name) {
+  append_axis(self, &axes, size, name);
+  return axes;
 }
 
-static Value variable(Elaborator *self, const char *name, Role role, const Axes *axes) {
-  check_shape(self, axes);
-  return tensor_value(self, (Tensor){op_variable(self->graph, name, role, axes->shape), *axes});
+static Axes with_coordinates(Elaborator *self, Axes axes) {
+  return with_axis(self, axes, space_dimensions(*data_facts(self)), "coordinates");
 }
 
-Value input_field(Elaborator *self, const char *name, int64_t batch) {
-  Axes axes = {SHAPE(batch), {"batch"}};
-  append_grid(self, &axes);
-  append_channels(self, &axes);
-  return variable(self, name, ROLE_INPUT, &axes);
+static Shape latent_shape(Elaborator *self) {
+  if (!module_declares(self->module, "encode"))
+    fail(self, "nothing is encoded: declare encode(u) and decode(z)");
+  if (data_facts(self)->use.latent.rank == 0)
+    fail(self, "encode cannot use the encoded data, which it makes itself");
+  return data_facts(self)->use.latent;
 }
 
-Value input_lead_time(Elaborator *self, int64_t batch) {
-  return variable(self, INPUT_LEAD_TIME, ROLE_INPUT, &(Axes){SHAPE(batch), {"batch"}});
+Axes state_axes(Elaborator *self, StateKind kind, int64_t frames) {
+  Axes axes = {SHAPE(self->batch), {"batch"}};
+  if (frames)
+    append_axis(self, &axes, frames, "frames");
+  if (kind == STATE_FIELD) {
+    append_grid(self, &axes);
+    return with_axis(self, axes, data_facts(self)->channels, "channels");
+  }
+  Shape latent = latent_shape(self);
+  for (int axis = 0; axis < latent.rank; axis++)
+    append_axis(self, &axes, latent.size[axis], NULL);
+  return axes;
 }
 
-static _Noreturn void report_unknown_member(Elaborator *self, const char *name) {
-  static const char *const MEMBERS[] = {"mean", "std", "grid", "duration", "channels", "size", "pairs"};
+// ---- Variables
+
+static Value variable(Elaborator *self, const char *name, Role role, Axes axes) {
+  check_shape(self, &axes);
+  return tensor_value(self, (Tensor){op_variable(self->graph, name, role, axes.shape), axes});
+}
+
+Value input_states(Elaborator *self, const char *name, StateKind kind, int64_t frames) {
+  return variable(self, name, ROLE_INPUT, state_axes(self, kind, frames));
+}
+
+Value input_vector(Elaborator *self, const char *name, int64_t size, const char *axis) {
+  return variable(self, name, ROLE_INPUT, (Axes){SHAPE(size), {axis}});
+}
+
+static _Noreturn void report_unknown_member(Elaborator *self, const char *owner, const char *name,
+                                            const char *const *members) {
   Suggestion suggestion = {.wanted = name};
-  for (size_t i = 0; i < G_N_ELEMENTS(MEMBERS); i++)
-    suggestion_offer(&suggestion, MEMBERS[i]);
-  fail(self, "a data set has no member '%s'%s", name, suggestion_text(self->arena, &suggestion));
+  for (; *members; members++)
+    suggestion_offer(&suggestion, *members);
+  fail(self, "%s has no member '%s'%s", owner, name, suggestion_text(self->arena, &suggestion));
 }
 
-Value data_member(Elaborator *self, const char *name) {
-  Axes channels = {0}, grid = {0};
-  append_channels(self, &channels);
-  append_grid(self, &grid);
+// ---- The data set
+
+static Value encoded_member(Elaborator *self, const char *name) {
+  Shape latent = latent_shape(self);
+  Axes last = {.shape = SHAPE(latent.size[latent.rank - 1])};
   if (g_str_equal(name, "mean"))
-    return variable(self, DATA_MEAN, ROLE_STATE, &channels);
+    return variable(self, DATA_ENCODED_MEAN, ROLE_STATE, last);
   if (g_str_equal(name, "std"))
-    return variable(self, DATA_STD, ROLE_STATE, &channels);
+    return variable(self, DATA_ENCODED_STD, ROLE_STATE, last);
+  report_unknown_member(self, "the encoded data", name,
+                        (const char *[]){"mean", "std", "pairs", "frames", "windows", NULL});
+}
+
+static Value grid_coordinates(Elaborator *self, Axes grid) {
+  if (data_facts(self)->points != POINTS_GRID)
+    fail(self, "the data has scattered points and no grid; their coordinates are case.x");
+  return variable(self, DATA_GRID, ROLE_STATE, with_coordinates(self, grid));
+}
+
+Value data_member(Elaborator *self, Value data, const char *name) {
+  Axes channels = with_axis(self, (Axes){0}, data_facts(self)->channels, "channels"), grid = {0};
+  append_grid(self, &grid);
+  Value sampler = sampler_named(name, data.encoded);
+  if (sampler.kind != VALUE_NONE)
+    return sampler;
+  if (data.encoded)
+    return encoded_member(self, name);
+  if (g_str_equal(name, "encoded"))
+    return (Value){.kind = VALUE_DATA_SET, .encoded = true};
+  if (g_str_equal(name, "mean"))
+    return variable(self, DATA_MEAN, ROLE_STATE, channels);
+  if (g_str_equal(name, "std"))
+    return variable(self, DATA_STD, ROLE_STATE, channels);
   if (g_str_equal(name, "duration"))
-    return variable(self, DATA_DURATION, ROLE_STATE, &(Axes){0});
+    return variable(self, DATA_DURATION, ROLE_STATE, (Axes){0});
+  if (g_str_equal(name, "step"))
+    return variable(self, DATA_STEP, ROLE_STATE, (Axes){0});
+  if (g_str_equal(name, "bounds"))
+    return variable(self, DATA_BOUNDS, ROLE_STATE, with_coordinates(self, (Axes){.shape = SHAPE(2)}));
+  if (g_str_equal(name, "grid"))
+    return grid_coordinates(self, grid);
   if (g_str_equal(name, "channels"))
     return sizes_value(self, &channels, 0, 1).list->items[0];
   if (g_str_equal(name, "size"))
     return sizes_value(self, &grid, 0, grid.shape.rank);
-  if (g_str_equal(name, "pairs"))
-    return (Value){.kind = VALUE_SAMPLER, .string = "pairs"};
-  if (!g_str_equal(name, "grid"))
-    report_unknown_member(self, name);
-  append_axis(self, &grid, grid.shape.rank, "coordinates");
-  return variable(self, DATA_GRID, ROLE_STATE, &grid);
+  if (g_str_equal(name, "dimensions"))
+    return number_value(space_dimensions(*data_facts(self)));
+  report_unknown_member(self, "a data set", name,
+                        (const char *[]){"mean", "std", "grid", "bounds", "duration", "step", "channels", "size",
+                                         "dimensions", "encoded", "pairs", "frames", "windows", NULL});
+}
+
+// ---- The case
+
+static Value for_each_point(Elaborator *self, const char *name, int64_t width, const char *axis) {
+  bool own = data_facts(self)->points == POINTS_OWN;
+  Axes axes = {SHAPE(own ? self->batch : 1), {own ? "batch" : NULL}};
+  append_grid(self, &axes);
+  return variable(self, name, own ? ROLE_INPUT : ROLE_STATE, with_axis(self, axes, width, axis));
+}
+
+static Value case_parameters(Elaborator *self) {
+  int64_t count = data_facts(self)->parameters;
+  if (!count)
+    fail(self, "the data has no parameters; name them, as in file(\"runs.h5\", parameters = \"mach\")");
+  return variable(self, CASE_PARAMETERS, ROLE_INPUT, (Axes){SHAPE(self->batch, count), {"batch", "parameters"}});
+}
+
+static const Sampler *case_sampler(Elaborator *self, const char *member) {
+  if (!self->stage)
+    fail(self, "case.%s belongs to the samples of training, so a prediction cannot use it", member);
+  return &self->stage->sampler;
+}
+
+static Value case_index(Elaborator *self) {
+  if (case_sampler(self, "index")->count > CLOCK_LIMIT)
+    fail(self, "case.index can number at most %d samples", CLOCK_LIMIT);
+  return input_vector(self, CASE_INDEX, self->batch, "batch");
+}
+
+static Value window_times(Elaborator *self) {
+  const Sampler *sampler = case_sampler(self, "t");
+  if (sampler->kind != SAMPLER_WINDOWS)
+    fail(self, "case.t holds the times of a window, and this stage does not sample windows");
+  Tensor frames = tensor_of(self, op_iota(self->graph, sampler->length), (const char *[]){"frames"});
+ Value factors[] = {tensor_value(self, frames), variable(self, DATA_STEP, ROLE_STATE, (Axes){.shape = SCALAR_SHAPE})};
+  return apply_scalar(self, SCALAR_MUL, factors);
+}
+
+Value case_member(Elaborator *self, const char *name) {
+  const DataFacts *facts = data_facts(self);
+  if (g_str_equal(name, "x"))
+    return for_each_point(self, CASE_POINTS, space_dimensions(*facts), "coordinates");
+  if (g_str_equal(name, "mask"))
+    return facts->points == POINTS_GRID ? NONE : for_each_point(self, CASE_MASK, 1, NULL);
+  if (g_str_equal(name, "parameters"))
+    return case_parameters(self);
+  if (g_str_equal(name, "index"))
+    return case_index(self);
+  if (g_str_equal(name, "count"))
+    return number_value((double)case_sampler(self, name)->count);
+  if (g_str_equal(name, "t"))
+    return window_times(self);
+  report_unknown_member(self, "a case", name,
+                        (const char *[]){"x", "mask", "parameters", "index", "count", "t", NULL});
+}
+
+void expect_points_read(Elaborator *self, const char *reader) {
+  if (data_facts(self)->points != POINTS_GRID && !graph_variable(self->graph, CASE_POINTS))
+    fail(self, "the data's points are scattered and in no order, so %s must use their coordinates, case.x", reader);
+}
+
+void expect_mask_read(Elaborator *self, const char *reader) {
+  if (data_facts(self)->points != POINTS_GRID && !graph_variable(self->graph, CASE_MASK))
+    fail(self, "scattered points are padded, so %s must use case.mask to leave the padding out", reader);
 }

@@ -88,6 +88,8 @@ typedef struct {
   Place *place;            // of the innermost named instance that is being called, or NULL
   const char *initialised; // the parameter whose initial value is being computed, or NULL
   int initial_draws;       // the random tensors drawn for it so far
+int64_t interval; // the steps that count as one inside `at_intervals`; else 0
+  const Tensor *trip; // the counter of the `iterate` whose function this is, or NULL
 } Context;
 
 struct Elaborator {
@@ -110,9 +112,10 @@ struct Elaborator {
   VECTOR(Place *) called; // in the order of first calls
   NodeId counted_nodes;   // the nodes before this one are in the summaries
   int32_t random_streams;
-  const TrainingStage *stage; // NULL outside `train`
-  bool predicting;            // whether this is the graph that runs from a model file
-  Request sampler;            // of the stage, once it has sampled
+  TrainingStage *stage; // NULL outside `train`
+  VECTOR(NodeId) losses; // of the stage so far, each once
+  bool predicting;            // whether this is a graph that runs from a model file
+  int64_t batch; // of the stage or the prediction
 
   jmp_buf escape;
   GError **error;
@@ -261,12 +264,16 @@ void summarize_parameter(Place *place, Shape shape);
 
 // ---- variables.c
 
+// The variable whose old value is this node, or NULL.
+const Variable *variable_at(Elaborator *self, NodeId node);
 void declare_parameter(Elaborator *self, Scope *scope, const Syntax *node);
 void declare_state(Elaborator *self, Scope *scope, const Syntax *node);
 void update_state(Elaborator *self, Scope *scope, const Syntax *node);
 // Fails in the prediction, which would read zeros for it.
 void expect_training_value(Elaborator *self, const char *what);
+// In the intervals of the running code.
 NodeId read_clock(Elaborator *self, const char *name);
+void advance_clock(Elaborator *self);
 NodeId draw_random(Elaborator *self, Shape shape);
 
 // The graph's parameters so far, and the gradient of `loss` for each: NO_NODE where it has none.
@@ -278,13 +285,31 @@ typedef struct {
 
 ParameterGradients differentiate_parameters(Elaborator *self, NodeId loss);
 
-// ---- data.c, training.c and builtins/table.c
+// ---- data.c
 
-Value data_member(Elaborator *self, const char *name);
-// The input variable `name`, as [batch, ...grid, channels] or as [batch].
-Value input_field(Elaborator *self, const char *name, int64_t batch);
-Value input_lead_time(Elaborator *self, int64_t batch);
+const DataFacts *data_facts(Elaborator *self);
+Value data_member(Elaborator *self, Value data, const char *name);
+Value case_member(Elaborator *self, const char *name);
 
+typedef enum { STATE_FIELD, STATE_LATENT } StateKind;
+
+// [batch, frames, ...state]; with no second axis if `frames` is 0.
+Axes state_axes(Elaborator *self, StateKind kind, int64_t frames);
+Value input_states(Elaborator *self, const char *name, StateKind kind, int64_t frames);
+Value input_vector(Elaborator *self, const char *name, int64_t size, const char *axis);
+
+// On scattered points, a graph that has not asked for these would be wrong in silence.
+void expect_points_read(Elaborator *self, const char *reader);
+void expect_mask_read(Elaborator *self, const char *reader);
+
+// ---- entry.c, prediction.c, sampling.c, training.c and builtins/table.c
+
+const Syntax *entry_declaration(const Module *module, const char *name);
+void check_entry_points(Elaborator *self);
+
+// None if no sampler has this name.
+Value sampler_named(const char *name, bool encoded);
+void expect_stage(Elaborator *self, const Scope *scope, const char *keyword);
 void execute_sample(Elaborator *self, Scope *scope, const Syntax *node);
 void execute_minimize(Elaborator *self, Scope *scope, const Syntax *node);
 

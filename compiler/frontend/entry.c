@@ -1,48 +1,16 @@
-// The graphs of a file's `predict` and `forward` declarations.
+// The graph of a file's entry point, on any inputs.
 #include "compiler/frontend/tensor.h"
 
 #include <string.h>
 
-static const Syntax *entry_declaration(const Module *module, const char *name) {
+const Syntax *entry_declaration(const Module *module, const char *name) {
   const Syntax *declaration = unit_declaration(module->units.main, name);
   return declaration && declaration->kind == SYNTAX_METHOD ? declaration : NULL;
 }
 
-bool module_has_prediction(const Module *module) {
-  return entry_declaration(module, "predict") != NULL;
+bool module_declares(const Module *module, const char *entry) {
+  return entry_declaration(module, entry) != NULL;
 }
-
-bool module_has_entry(const Module *module) {
-  return entry_declaration(module, "forward") != NULL || module_has_prediction(module);
-}
-
-// ---- predict, as the runtime calls it
-
-static void build_prediction(Elaborator *self, void *data) {
-  int64_t batch = *(const int64_t *)data;
-  const Syntax *predict = entry_declaration(self->module, "predict");
-  self->predicting = true;
-  begin_operation(self, predict->location);
-  if (definition_formals(predict)->children.count < 2)
-    fail(self, "predict must take the starting field and the lead time, as in predict(u0, t)");
-  Value start = input_field(self, INPUT_START, batch);
-  CallArgument inputs[] = {{NULL, start, predict->location},
-                           {NULL, input_lead_time(self, batch), predict->location}};
-  Value result = call_entry_point(self, predict, (Arguments){.items = inputs, .count = 2});
-  if (result.kind != VALUE_TENSOR || !shape_equal(result.tensor->axes.shape, start.tensor->axes.shape))
-    fail(self, "predict must give a field like its start, %s, not %s", value_text(self, start),
-         describe_value(self, result));
-  graph_output(self->graph, OUTPUT_PREDICTION, result.tensor->node);
-}
-
-Graph *module_prediction(Module *module, const DataFacts *facts, int64_t batch, GError **error) {
-  if (module_has_prediction(module))
-    return elaborate(module, facts, build_prediction, &batch, error);
-  fail_with(error, "%s has no 'predict' declaration", module->units.main->source->name);
-  return NULL;
-}
-
-// ---- The entry point, on any inputs
 
 typedef struct {
   const Syntax *declaration;

@@ -1,4 +1,4 @@
-// Opening, saving and inspecting a module. Its graphs are built in training.c and entry.c.
+// Opening, saving and inspecting a module. Its graphs are built in training.c, prediction.c and entry.c.
 #include "compiler/frontend/elaborator.h"
 
 #include <string.h>
@@ -85,6 +85,7 @@ static void survey(Elaborator *self, void *unused G_GNUC_UNUSED) {
   for (int i = 0; i < unit->tree->children.count; i++)
     if (syntax_child(unit->tree, i)->kind == SYNTAX_CONST)
       declared_value(self, unit, syntax_child(unit->tree, i));
+  check_entry_points(self);
   if (module->data_declaration)
     request_data(self, module->data_declaration);
 }
@@ -152,6 +153,10 @@ const Request *module_data(const Module *module) {
 
 int module_stage_count(const Module *module) {
   return module->stages.count;
+}
+
+const char *module_stage_name(const Module *module, int stage) {
+ return module->stages.items[stage]->text;
 }
 
 const BlockSummary *module_blocks(const Module *module, int *count) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "compiler/compile.h"
+#include "compiler/frontend/data_facts.h"
+#include "compiler/frontend/sampler.h"
 #include "compiler/ir/error.h"
 
 #include <jansson.h>
@@ -22,8 +24,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_destroy)
 
 bool module_dump_syntax(const Module *module, DumpFormat format, GString *out, GError **error);
 
-// A call that the runtime gives meaning to: `file(...)` or `generate(...)` in a `data` declaration, or a
-// sampler such as `runs.pairs(...)`. The module owns it.
+// The call in a `data` declaration, `file(...)` or `generate(...)`, which the runtime gives meaning to. The
+// module owns it.
 typedef struct {
   const char *function;
   const json_t *positional; // an array of numbers, strings, booleans, nulls and arrays
@@ -34,49 +36,31 @@ typedef struct {
 // The file's `data` declaration, or NULL.
 const Request *module_data(const Module *module);
 
-typedef enum {
-  POINTS_GRID,   // the product of one vector of coordinates for each axis
-  POINTS_SHARED, // scattered, and the same for every trajectory
-  POINTS_OWN,    // scattered, and each trajectory has its own
-} PointsKind;
-
-// What a model may know of its data when it is compiled.
-typedef struct {
-  Shape grid; // the space axes; scattered points lie along one, which is padded
-  int64_t channels;
-  PointsKind points;
-  int dimensions;     // of scattered points
-  int64_t parameters; // the numbers that belong to each trajectory
-} DataFacts;
-
-static inline int space_dimensions(DataFacts facts) {
-  return facts.points == POINTS_GRID ? facts.grid.rank : facts.dimensions;
-}
-
-// What it may read of its data when it runs: state variables, which the runtime fills.
-#define DATA_MEAN "data.mean"         // [channels], of the training split
-#define DATA_STD "data.std"           // [channels], never zero
-#define DATA_GRID "data.grid"         // [...grid, space axes], the coordinates of each point
-#define DATA_DURATION "data.duration" // a scalar: the longest lead time that training draws
-
-// The sampler `pairs` and the declaration `predict` share these, in physical units.
-#define INPUT_START "input.u"                 // [batch, ...grid, channels]
-#define INPUT_LEAD_TIME "input.t"             // [batch], counted from the start
-#define INPUT_TARGET "input.target"           // as the start; training only
-#define OUTPUT_PREDICTION "output.prediction" // as the start
-#define OUTPUT_LOSS "output.loss"             // a scalar
-
 // One `train` declaration.
 typedef struct {
   const char *name; // "train" if it has none
   int64_t batch;
   int64_t steps, epochs; // exactly one of them is not 0
-  Request sampler;
+  Sampler sampler;
 } TrainingStage;
 
 int module_stage_count(const Module *module);
-bool module_has_prediction(const Module *module);
-bool module_has_entry(const Module *module); // `forward` or `predict`
+const char *module_stage_name(const Module *module, int stage);
+
+// How a model moves a state in time: by which of these it declares.
+typedef enum {
+  DYNAMICS_NONE,
+  DYNAMICS_ANY_TIME, // predict(u0, t)
+  DYNAMICS_STEPS,    // advance(u)
+  DYNAMICS_FRAMES,   // predict_frames(u0, t)
+} Dynamics;
+
+Dynamics module_dynamics(const Module *module);
+// Whether the file has this entry point: one of those three, "encode", "decode" or "forward".
+bool module_declares(const Module *module, const char *entry);
+
+// Sets facts->use.latent, which the graphs below need if the file declares `encode`.
+bool module_find_latent(Module *module, DataFacts *facts, GError **error);
 
 // Each function below returns a new graph for the caller to destroy, or NULL and a diagnostic.
 // `facts` is NULL if and only if the file declares no data.
@@ -85,7 +69,10 @@ bool module_has_entry(const Module *module); // `forward` or `predict`
 Graph *module_training_step(Module *module, const DataFacts *facts, int stage, TrainingStage *settings,
                             GError **error);
 
-// The `predict` declaration on `batch` samples: it assigns OUTPUT_PREDICTION.
+// These three map `batch` samples from INPUT_START to OUTPUT_PREDICTION. The prediction acts on latents if the
+// file declares `encode`, which the first two need. That of `advance` also assigns INPUT_START for the next step.
+Graph *module_encoding(Module *module, const DataFacts *facts, int64_t batch, GError **error);
+Graph *module_decoding(Module *module, const DataFacts *facts, int64_t batch, GError **error);
 Graph *module_prediction(Module *module, const DataFacts *facts, int64_t batch, GError **error);
 
 typedef struct {

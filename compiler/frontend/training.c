@@ -2,44 +2,58 @@
 #include "compiler/frontend/tensor.h"
 
 #include <assert.h>
+#include <string.h>
 
-static void expect_stage(Elaborator *self, const Scope *scope, const char *keyword) {
+void expect_stage(Elaborator *self, const Scope *scope, const char *keyword) {
   if (scope->kind != SCOPE_STAGE)
     fail(self, "'%s' belongs directly in 'train'", keyword);
 }
 
-void execute_sample(Elaborator *self, Scope *scope, const Syntax *node) {
-  const Syntax *names = syntax_child(node, 0), *sampling = syntax_child(node, 1);
-  expect_stage(self, scope, "sample");
-  if (self->sampler.function)
-    fail(self, "a stage samples only once");
-  Value sampler = evaluate(self, scope, syntax_child(sampling, 0));
-  if (sampler.kind != VALUE_SAMPLER)
-    fail(self, "'from' needs a sampler of the data, such as runs.pairs(), not %s",
-         describe_value(self, sampler));
-  self->sampler = make_request(self, scope, sampling, sampler.string);
-  begin_operation(self, names->location);
-  if (names->children.count != 3)
-    fail(self, "pairs gives three tensors: the start, the lead time and the target");
-  int64_t batch = self->stage->batch;
-  bind_name(self, scope, syntax_child(names, 0)->text, input_field(self, INPUT_START, batch));
-  bind_name(self, scope, syntax_child(names, 1)->text, input_lead_time(self, batch));
-  bind_name(self, scope, syntax_child(names, 2)->text, input_field(self, INPUT_TARGET, batch));
+// Whether the parameter is the one that `part` is, or belongs to an instance that it is or lists.
+static bool is_within(Elaborator *self, const char *name, Value part) {
+  if (has_items(part)) {
+    bool within = false;
+    for (int i = 0; i < part.list->count; i++)
+      within |= is_within(self, name, part.list->items[i]);
+    return within;
+  }
+  spend(self, 1);
+  const Variable *variable = part.kind == VALUE_TENSOR ? variable_at(self, part.tensor->node) : NULL;
+  if (variable && variable->role == ROLE_PARAMETER)
+    return g_str_equal(variable->name, name);
+  const Place *place = part.kind == VALUE_INSTANCE ? instance_place(self, part.instance) : NULL;
+  if (!place)
+    fail(self, "'over' needs a part of a model: an instance, a parameter or a list of them, not %s",
+         describe_value(self, part));
+  const char *path = place->summary.path, *own = name + strlen(PARAMETER_PREFIX);
+  return !*path || (g_str_has_prefix(own, path) && own[strlen(path)] == '.');
 }
 
-static ParameterGradients trained_parameters(Elaborator *self, NodeId loss) {
+// `part` is NULL for the whole model.
+static ParameterGradients trained_parameters(Elaborator *self, NodeId loss, const Value *part) {
   ParameterGradients all = differentiate_parameters(self, loss);
   int kept = 0;
-  for (int i = 0; i < all.count; i++)
-    if (all.gradients[i] != NO_NODE) {
-      all.names[kept] = all.names[i];
-      all.nodes[kept] = all.nodes[i];
-      all.gradients[kept++] = all.gradients[i];
-    }
+  for (int i = 0; i < all.count; i++) {
+    if (all.gradients[i] == NO_NODE || (part && !is_within(self, all.names[i], *part)))
+      continue;
+    if (graph_variable(self->graph, all.names[i])->next != NO_NODE)
+      fail(self, "an earlier 'minimize' already trains %s; add the losses together, or divide the model with 'over'",
+           all.names[i]);
+    all.names[kept] = all.names[i];
+    all.nodes[kept] = all.nodes[i];
+    all.gradients[kept++] = all.gradients[i];
+  }
   if (kept == 0)
-    fail(self, "the loss depends on no parameter, so there is nothing to train");
+    fail(self, "the loss depends on no parameter%s, so there is nothing to train", part ? " of this part" : "");
   all.count = kept;
   return all;
+}
+
+static void note_loss(Elaborator *self, NodeId loss) {
+  for (int i = 0; i < self->losses.count; i++)
+    if (self->losses.items[i] == loss)
+      return;
+  VECTOR_PUSH(self->arena, self->losses, loss);
 }
 
 static Value tensor_list(Elaborator *self, const NodeId *nodes, int count) {
@@ -73,11 +87,11 @@ static bool takes_settings(Value function) {
 
 void execute_minimize(Elaborator *self, Scope *scope, const Syntax *node) {
   expect_stage(self, scope, "minimize");
-  if (graph_variable(self->graph, OUTPUT_LOSS))
-    fail(self, "a stage minimizes only once: add the losses together");
   Tensor loss = expect_scalar_loss(self, evaluate(self, scope, syntax_child(node, 0)));
-  graph_output(self->graph, OUTPUT_LOSS, loss.node);
-  ParameterGradients trained = trained_parameters(self, loss.node);
+  note_loss(self, loss.node);
+  const Syntax *over = syntax_child(node, 2);
+  Value part = over ? evaluate(self, scope, over) : NONE;
+  ParameterGradients trained = trained_parameters(self, loss.node, over ? &part : NULL);
   Value optimiser = evaluate(self, scope, syntax_child(node, 1));
   if (takes_settings(optimiser))
     fail(self, "'%s' makes an optimiser, so call it: %s(...)", value_text(self, optimiser),
@@ -119,16 +133,22 @@ static void build_step(Elaborator *self, void *data) {
   Scope *scope = nested_scope(self, file_scope(self, self->module->units.main), SCOPE_STAGE);
   request->settings = read_settings(self, scope, declaration);
   self->stage = &request->settings;
+ self->batch = self->stage->batch;
   run_body(self, scope, syntax_child(declaration, 1));
   begin_operation(self, declaration->location);
-  if (!self->sampler.function)
+  if (!self->stage->sampler.place)
     fail(self, "this stage draws no samples: add a line such as sample u0, t, u from runs.pairs()");
-  if (!graph_variable(self->graph, OUTPUT_LOSS))
+  if (self->losses.count == 0)
     fail(self, "this stage trains nothing: add a line such as minimize loss with adam()");
-  request->settings.sampler = self->sampler;
-  NodeId step = read_clock(self, CLOCK_STEP);
-  NodeId next = op_binary(self->graph, SCALAR_ADD, step, op_constant(self->graph, 1));
-  graph_variable(self->graph, CLOCK_STEP)->next = next;
+  if (!self->stage->sampler.encoded) {
+    expect_points_read(self, "this stage");
+    expect_mask_read(self, "this stage");
+  }
+  NodeId total = self->losses.items[0];
+  for (int i = 1; i < self->losses.count; i++)
+    total = op_binary(self->graph, SCALAR_ADD, total, self->losses.items[i]);
+  graph_output(self->graph, OUTPUT_LOSS, total);
+  advance_clock(self);
 }
 
 Graph *module_training_step(Module *module, const DataFacts *facts, int stage, TrainingStage *settings,

@@ -26,6 +26,7 @@ typedef enum {
   VALUE_MODULE,
   VALUE_DATA_SET,
   VALUE_SAMPLER,
+  VALUE_CASE, // what is known of the samples at hand besides their values
 } ValueKind;
 
 // A shape as its user knows it. The names serve only messages and summaries; any may be NULL.
@@ -46,14 +47,17 @@ typedef struct {
       double number;         // 0 or 1 for a bool
       const char *dimension; // the name of the axis whose size this is, or NULL
     };
-    const char *string; // also the name of a sampler
+    const char *string;
     const List *list;   // of a list or a record
     const Tensor *tensor;
     struct {
       const Syntax *definition; // of a function or a block
       Scope *scope;             // where it was defined
     };
-    const Builtin *builtin;
+    struct {
+ const Builtin *builtin; // also the signature of a sampler
+ bool encoded; // of the data set or a sampler
+};
     Instance *instance;
     const Unit *module;
   };

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static const char PARAMETER_PREFIX[] = "param.";
+
 
 static Value read_variable(Elaborator *self, const char *name, Role role, const Axes *axes) {
   const Variable *known = graph_variable(self->graph, name);
@@ -16,8 +16,7 @@ static Value read_variable(Elaborator *self, const char *name, Role role, const 
   return tensor_value(self, (Tensor){op_variable(self->graph, name, role, axes->shape), *axes});
 }
 
-// The variable whose old value is this node, or NULL.
-static const Variable *variable_at(Elaborator *self, NodeId node) {
+const Variable *variable_at(Elaborator *self, NodeId node) {
   if (graph_node(self->graph, node)->operand_count > 0)
     return NULL;
   const Graph *graph = self->graph;
@@ -31,15 +30,45 @@ static const Variable *variable_at(Elaborator *self, NodeId node) {
 void expect_training_value(Elaborator *self, const char *what) {
   if (self->predicting)
     fail(self,
-         "predict cannot use %s: a model file keeps the parameters, but not the state or the clock of "
+         "a prediction cannot use %s: a model file keeps the parameters, but not the state or the clock of "
          "training",
          what);
 }
 
 // ---- The clock and random numbers
 
-NodeId read_clock(Elaborator *self, const char *name) {
+static NodeId clock_variable(Elaborator *self, const char *name) {
   return op_variable(self->graph, name, ROLE_STATE, SCALAR_SHAPE);
+}
+
+static NodeId next_step(Elaborator *self) {
+  return op_binary(self->graph, SCALAR_ADD, clock_variable(self, CLOCK_STEP), op_constant(self->graph, 1));
+}
+
+static NodeId in_intervals(Elaborator *self, NodeId steps) {
+  Graph *graph = self->graph;
+  if (self->context.interval <= 1)
+    return steps;
+  return op_unary(graph, SCALAR_FLOOR,
+                  op_binary(graph, SCALAR_DIV, steps, op_constant(graph, (double)self->context.interval)));
+}
+
+NodeId read_clock(Elaborator *self, const char *name) {
+  return in_intervals(self, clock_variable(self, name));
+}
+
+void advance_clock(Elaborator *self) {
+  NodeId next = next_step(self);
+  graph_variable(self->graph, CLOCK_STEP)->next = next;
+}
+
+// `now` on the last step of an interval, and `before` on the others.
+static NodeId when_due(Elaborator *self, NodeId now, NodeId before) {
+  if (self->context.interval <= 1)
+    return now;
+  NodeId waiting =
+      op_binary(self->graph, SCALAR_EQUAL, in_intervals(self, next_step(self)), read_clock(self, CLOCK_STEP));
+  return op_select(self->graph, waiting, before, now);
 }
 
 // Bit 30 keeps these streams apart from the ones that are counted up from 0.
@@ -53,17 +82,22 @@ static int32_t initial_stream(const char *parameter, int draw) {
 // An initial value depends on the seed and the path alone, so every graph of a file agrees on it.
 NodeId draw_random(Elaborator *self, Shape shape) {
   Context *context = &self->context;
-  NodeId seed = read_clock(self, CLOCK_SEED);
+  Graph *graph = self->graph;
+  NodeId seed = clock_variable(self, CLOCK_SEED);
   if (context->initialised)
-    return op_random(self->graph, shape, seed, op_constant(self->graph, 0),
+    return op_random(graph, shape, seed, op_constant(graph, 0),
                      initial_stream(context->initialised, context->initial_draws++));
-  return op_random(self->graph, shape, seed, read_clock(self, CLOCK_STEP), self->random_streams++);
+  if (context->trip) { // each has a seed of its own
+    NodeId share = op_random(graph, SCALAR_SHAPE, seed, context->trip->node, self->random_streams++);
+    seed = op_unary(graph, SCALAR_FLOOR, op_binary(graph, SCALAR_MUL, share, op_constant(graph, CLOCK_LIMIT)));
+  }
+  return op_random(graph, shape, seed, clock_variable(self, CLOCK_STEP), self->random_streams++);
 }
 
 // ---- Parameters
 
 static bool known_before_training(const Variable *variable) {
-  return g_str_equal(variable->name, CLOCK_SEED) || g_str_has_prefix(variable->name, "data.");
+  return g_str_equal(variable->name, CLOCK_SEED) || g_str_has_prefix(variable->name, DATA_PREFIX);
 }
 
 static void check_initial_value(Elaborator *self, NodeId initial) {
@@ -199,11 +233,14 @@ void update_state(Elaborator *self, Scope *scope, const Syntax *node) {
   const char *name = binding->state;
   Value value = evaluate(self, scope, syntax_child(node, 0));
   begin_operation(self, node->location);
-  Variable *variable = graph_variable(self->graph, name);
-  if (variable->next != NO_NODE)
+  if (self->context.trip)
+    fail(self, "state cannot be updated inside iterate; let the function carry the value instead");
+  Variable variable = *graph_variable(self->graph, name);
+  if (variable.next != NO_NODE)
     fail(self, "%s is updated twice in one step", name);
   Tensor next =
-      broadcast_tensor(self, expect_tensor(self, value, "new state"), &(Axes){.shape = variable->shape});
-  variable->next = next.node;
+      broadcast_tensor(self, expect_tensor(self, value, "new state"), &(Axes){.shape = variable.shape});
+  NodeId kept = when_due(self, next.node, variable.node);
+  graph_variable(self->graph, name)->next = kept;
   bind_name(self, scope, node->text, tensor_value(self, next))->state = name;
 }

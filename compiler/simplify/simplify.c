@@ -121,9 +121,6 @@ Graph *simplify(const Graph *graph) {
   return simplify_once(first);
 }
 
-Graph *graph_of_initial_values(const Graph *graph) {
-  g_autofree NodeId *roots = g_new(NodeId, graph->variables.count);
-  for (int i = 0; i < graph->variables.count; i++)
-    roots[i] = graph->variables.items[i].initial;
-  return rebuild(graph, roots, keep);
+Graph *graph_assigning(const Graph *graph, const NodeId *values) {
+  return rebuild(graph, values, keep);
 }

@@ -9,5 +9,5 @@
 
 Graph *simplify(const Graph *graph);
 
-// A copy whose assignments are the initial values of the parameters.
-Graph *graph_of_initial_values(const Graph *graph);
+// A copy that assigns variable i the node values[i], unless that is NO_NODE.
+Graph *graph_assigning(const Graph *graph, const NodeId *values);

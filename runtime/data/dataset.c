@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 Shape batch_shape(DataFacts facts, int64_t batch) {
   return shape_insert(shape_insert(facts.grid, facts.grid.rank, facts.channels), 0, batch);
@@ -133,6 +134,23 @@ void pad_points(Dataset *dataset, int64_t set, int64_t count) {
     points[i] = points[i - dimensions];
   for (int64_t point = 0; point < padded; point++)
     dataset->mask[set * padded + point] = point < count ? 1 : 0;
+}
+
+static void copy_row(float *to, int64_t to_row, const float *from, int64_t from_row, int64_t width) {
+  memcpy(to + to_row * width, from + from_row * width, width * sizeof *to);
+}
+
+void dataset_copy_cases(Dataset *dataset, const Dataset *points, const Dataset *parameters, DataPart runs) {
+  DataFacts facts = dataset->facts;
+  for (int axis = 0; facts.points == POINTS_GRID && axis < facts.grid.rank; axis++)
+    memcpy(dataset->coordinates[axis], points->coordinates[axis], facts.grid.size[axis] * sizeof(double));
+  for (int64_t set = 0; facts.points != POINTS_GRID && set < point_set_count(dataset); set++) {
+    int64_t source = run_frame(runs, set, 0).trajectory % point_set_count(points);
+    copy_row(dataset->points, set, points->points, source, facts.grid.size[0] * facts.dimensions);
+    copy_row(dataset->mask, set, points->mask, source, facts.grid.size[0]);
+  }
+  for (int64_t run = 0; facts.parameters && run < dataset->trajectories; run++)
+    copy_row(dataset->parameters, run, parameters->parameters, run_frame(runs, run, 0).trajectory, facts.parameters);
 }
 
 Shape points_shape(DataFacts facts) {

@@ -78,6 +78,10 @@ float *scattered_points(const Dataset *dataset, int64_t trajectory);
 // Makes the first `count` points of a set its real ones, and the rest padding.
 void pad_points(Dataset *dataset, int64_t set, int64_t count);
 
+// Gives each trajectory of `dataset` the points and the parameters of a run, from two data sets whose facts
+// agree with its own.
+void dataset_copy_cases(Dataset *dataset, const Dataset *points, const Dataset *parameters, DataPart runs);
+
 // [...grid, space axes]
 Shape points_shape(DataFacts facts);
 

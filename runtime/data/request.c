@@ -28,6 +28,11 @@ static bool read_count_or_none(const json_t *value, void *target) {
   return json_is_null(value) || read_count(value, target);
 }
 
+static bool read_flag(const json_t *value, void *target) {
+ *(bool *)target = json_is_true(value);
+ return json_is_boolean(value);
+}
+
 static bool read_text(const json_t *value, void *target) {
   g_free(*(char **)target);
   *(char **)target = g_strdup(json_string_value(value));
@@ -72,6 +77,7 @@ const OptionType OPTION_POSITIVE = {"a number above 0", read_positive};
 const OptionType OPTION_COUNT = {"a whole number from 1 to 2147483647", read_count};
 const OptionType OPTION_COUNT_OR_NONE = {"none or a whole number from 1 to 2147483647", read_count_or_none};
 const OptionType OPTION_SEED = {"a whole number from 0 to 2147483647", read_seed};
+const OptionType OPTION_FLAG = {"true or false", read_flag};
 const OptionType OPTION_TEXT = {"a string", read_text};
 const OptionType OPTION_TEXT_OR_NONE = {"a string or none", read_text_or_none};
 const OptionType OPTION_NAMES = {"a string or a list of strings", read_names};

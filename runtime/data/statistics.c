@@ -47,3 +47,9 @@ int64_t count_zero_trajectories(const Dataset *dataset, int64_t *first) {
       *first = n;
   return count;
 }
+
+// Box and Muller's transform.
+double draw_normal(GRand *random) {
+  double radius = sqrt(-2 * log(1 - g_rand_double(random)));
+  return radius * cos(2 * G_PI * g_rand_double(random));
+}

@@ -14,3 +14,6 @@ ChannelStatistics *measure_channels(const Dataset *dataset, DataPart part);
 
 // How many trajectories are zero everywhere, as those of an unfinished file are, and the first of them.
 int64_t count_zero_trajectories(const Dataset *dataset, int64_t *first);
+
+// A standard normal number.
+double draw_normal(GRand *random);

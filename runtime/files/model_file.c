@@ -32,17 +32,26 @@ static bool check_finite(const TensorSet *set, GError **error) {
   return true;
 }
 
+static json_t *count_or_null(int64_t count) {
+  return count ? json_integer(count) : json_null();
+}
+
 bool model_file_write(const ModelDescription *description, Engine *engine, const char *path, GError **error) {
+  DataFacts facts = description->facts;
   json_t *data = layout_to_json(&description->layout);
-  json_object_set_new(data, "grid", shape_to_json(description->facts.grid));
-  json_object_set_new(data, "channels", json_integer(description->facts.channels));
-  json_t *horizon = description->horizon ? json_integer(description->horizon) : json_null();
+  json_object_set_new(data, "grid", shape_to_json(facts.grid));
+  json_object_set_new(data, "channels", json_integer(facts.channels));
+  json_object_set_new(data, "scattered_dimensions", count_or_null(facts.dimensions));
+  json_object_set_new(data, "parameter_count", count_or_null(facts.parameters));
+  Protocol runs = description->protocol;
+  json_t *protocol = json_pack("{s:o, s:o, s:o, s:b}", "window", count_or_null(runs.window), "seen", count_or_null(runs.seen),
+                               "history", count_or_null(runs.history), "restarts", description->cadence.restarts);
 
   g_autoptr(TensorSet) set = tensors_create();
   set_entry(set, VERSION_KEY, json_integer(MODEL_FORMAT_VERSION));
   set_entry(set, MODULE_KEY, module_save(description->module));
   set_entry(set, DATA_KEY, data);
-  set_entry(set, PROTOCOL_KEY, json_pack("{s:o}", "horizon", horizon));
+  set_entry(set, PROTOCOL_KEY, protocol);
   return tensors_fetch(set, PARAMETER_PREFIX, engine, error) &&
          tensors_fetch(set, DATA_PREFIX, engine, error) && check_finite(set, error) &&
          safetensors_write(set, path, error);
@@ -75,15 +84,20 @@ static bool read_entry(const TensorSet *set, const char *key, const Option *opti
 static bool read_settings(ModelFile *model, GError **error) {
   ModelDescription *description = &model->description;
   DataFacts *facts = &description->facts;
+  int64_t dimensions = 0;
   const Option data[] = {LAYOUT_OPTIONS(&description->layout),
                          {"grid", &OPTION_GRID, &facts->grid},
                          {"channels", &OPTION_COUNT, &facts->channels},
+                         {"scattered_dimensions", &OPTION_COUNT_OR_NONE, &dimensions},
+                         {"parameter_count", &OPTION_COUNT_OR_NONE, &facts->parameters},
                          {0}};
-  const Option protocol[] = {{"horizon", &OPTION_COUNT_OR_NONE, &description->horizon}, {0}};
+  const Option protocol[] = {RUN_OPTIONS(&description->protocol), {"restarts", &OPTION_FLAG, &description->cadence.restarts}, {0}};
   if (!read_entry(model->tensors, DATA_KEY, data, error) ||
       !read_entry(model->tensors, PROTOCOL_KEY, protocol, error))
     return false;
-  return (facts->grid.rank > 0 && facts->channels > 0) || fail_damaged(DATA_KEY, error);
+  facts->dimensions = (int)dimensions;
+  facts->points = dimensions ? POINTS_OWN : POINTS_GRID;
+  return (facts->grid.rank > 0 && facts->channels > 0 && dimensions <= MAX_SPACE_AXES) || fail_damaged(DATA_KEY, error);
 }
 
 static bool check_shape(const TensorSet *set, const char *name, Shape shape, GError **error) {
@@ -91,11 +105,21 @@ static bool check_shape(const TensorSet *set, const char *name, Shape shape, GEr
   return (tensor && shape_equal(tensor->shape, shape)) || fail_damaged(name, error);
 }
 
-static bool check_tensors(const TensorSet *set, DataFacts facts, GError **error) {
+static bool read_time(const TensorSet *set, const char *name, double *time, GError **error) {
+  if (!check_shape(set, name, SCALAR_SHAPE, error))
+    return false;
+  *time = tensors_find(set, name)->values[0];
+  return *time >= 0 || fail_damaged(name, error);
+}
+
+static bool check_tensors(const TensorSet *set, ModelDescription *description, GError **error) {
+  DataFacts facts = description->facts;
   return check_finite(set, error) && check_shape(set, DATA_MEAN, SHAPE(facts.channels), error) &&
          check_shape(set, DATA_STD, SHAPE(facts.channels), error) &&
-         check_shape(set, DATA_GRID, points_shape(facts), error) &&
-         check_shape(set, DATA_DURATION, SCALAR_SHAPE, error);
+         check_shape(set, DATA_BOUNDS, SHAPE(2, space_dimensions(facts)), error) &&
+         (facts.points != POINTS_GRID || check_shape(set, DATA_GRID, points_shape(facts), error)) &&
+         read_time(set, DATA_DURATION, &description->cadence.duration, error) &&
+         read_time(set, DATA_STEP, &description->cadence.step, error);
 }
 
 static bool read_module(ModelFile *model, GError **error) {
@@ -114,7 +138,7 @@ ModelFile *model_file_read(const char *path, GError **error) {
   if (!model->tensors)
     return NULL;
   if (check_version(model->tensors, error) && read_settings(model, error) &&
-      check_tensors(model->tensors, model->description.facts, error) && read_module(model, error))
+      check_tensors(model->tensors, &model->description, error) && read_module(model, error))
     return g_steal_pointer(&model);
   g_prefix_error(error, "%s: ", path);
   return NULL;

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "runtime/data/layout.h"
+#include "runtime/data/protocol.h"
 #include "runtime/files/tensors.h"
+#include "runtime/prediction/timeline.h"
 
 enum { MODEL_FORMAT_VERSION = 1 };
 #define MODEL_FILE_NAME "model.safetensors"
@@ -12,7 +14,8 @@ typedef struct {
   Module *module;
   DataFacts facts;
   Layout layout;   // of the data that it was trained on
-  int64_t horizon; // the evaluation protocol: how many frames are predicted from one start; 0 is all
+  Protocol protocol; // without the split
+ Cadence cadence;
 } ModelDescription;
 
 // With the parameters and the DATA_* variables that the engine holds, which must be finite.
@@ -20,7 +23,7 @@ bool model_file_write(const ModelDescription *description, Engine *engine, const
 
 typedef struct {
   ModelDescription description;
-  TensorSet *tensors; // DATA_GRID and DATA_DURATION are among them, in the shapes that the facts imply
+  TensorSet *tensors; // the DATA_* of the training data are among them, in the shapes that the facts imply
 } ModelFile;
 
 ModelFile *model_file_read(const char *path, GError **error);

@@ -1,16 +1,10 @@
 // Named float32 tensors on the host, on their way between a file and an engine.
 #pragma once
 
+#include "compiler/frontend/data_facts.h"
 #include "runtime/engine.h"
 
 #include <jansson.h>
-
-#define PARAMETER_PREFIX "param."
-#define DATA_PREFIX "data."
-#define STATE_PREFIX "state."
-#define INPUT_PREFIX "input."
-#define OUTPUT_PREFIX "output."
-#define GRADIENT_PREFIX "grad."
 
 typedef struct {
   const char *name;

@@ -1,32 +1,87 @@
 #include "runtime/training/plan.h"
 
-#include "runtime/data/request.h"
-#include "runtime/data/statistics.h"
+#include "runtime/prediction/mapper.h"
 
 #include <assert.h>
+#include <math.h>
+
+static bool fail_at_sampler(const Sampler *sampler, GError **error, const char *cause) {
+  return request_fail(&(Request){.place = sampler->place}, error, "%s", cause);
+}
+
+bool describe_use(Module *module, const Dataset *dataset, const Protocol *protocol, DataFacts *facts, Split *split,
+                  GError **error) {
+  *facts = dataset->facts;
+  facts->use.history = protocol->history;
+  facts->use.frames_at_once = MAX(dataset->frames - given_frames(protocol), 1);
+  if (module_stage_count(module) > 0) {
+    if (!split_dataset(dataset, protocol, split, error))
+      return false;
+    facts->use.runs = run_count(split->training);
+    facts->use.frames = split->training.frames;
+  }
+  return module_find_latent(module, facts, error);
+}
+
+static bool reads_encoded_statistics(const Graph *graph) {
+  return graph_variable(graph, DATA_ENCODED_MEAN) || graph_variable(graph, DATA_ENCODED_STD);
+}
+
+static double longest_lead_time(const TrainingPlan *plan, const PlannedStage *stage) {
+  const Sampler *sampler = &stage->sampler;
+  if (sampler->kind != SAMPLER_PAIRS)
+    return (double)MAX(sampler->length - MAX(plan->facts.use.history, 1), 0) * stage->time_step;
+  const double *times = plan->dataset->times + plan->split.training.first_frame;
+  double longest = 0;
+  for (int64_t start = sampler->length - 1; start + sampler->reach < sampler->frames; start++)
+    longest = fmax(longest, times[start + sampler->reach] - times[start]);
+  return longest;
+}
+
+// The last stage that spans time sets it.
+static bool learn_cadence(TrainingPlan *plan, Dynamics dynamics, GError **error) {
+  const Sampler *last = NULL;
+  Cadence *cadence = &plan->cadence;
+  cadence->step = even_time_step(plan->dataset);
+  for (const PlannedStage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
+    double duration = longest_lead_time(plan, stage);
+    if (duration > 0) {
+      last = &stage->sampler;
+      *cadence = (Cadence){stage->time_step, fmax(cadence->duration, duration), last->anywhere};
+    }
+  }
+  for (int i = 0; i < plan->stage_count; i++)
+    if (plan->stages[i].sampler.kind == SAMPLER_FRAMES)
+      plan->stages[i].time_step = cadence->step;
+  if (dynamics == DYNAMICS_STEPS && last && last->kind == SAMPLER_PAIRS && last->reach > 1)
+    return fail_at_sampler(last, error, "`advance` moves by one step, so train it on windows, as in runs.windows(2)");
+  return true;
+}
 
 static bool plan_stage(TrainingPlan *plan, Module *module, int number, GError **error) {
   PlannedStage *stage = &plan->stages[number];
   TrainingStage declared;
-  stage->step = module_training_step(module, &plan->dataset->facts, number, &declared, error);
-  if (!stage->step ||
-      !pairs_from_request(&declared.sampler, plan->dataset, plan->split.training, &stage->pairs, error))
+  if (!(stage->step = module_training_step(module, &plan->facts, number, &declared, error)))
     return false;
-
-  double steps = declared.steps
-                     ? (double)declared.steps
-                     : (double)declared.epochs * (double)stage->pairs.count / (double)declared.batch;
+  const Sampler *sampler = &declared.sampler;
+  double steps = declared.steps ? (double)declared.steps
+                                : ceil((double)declared.epochs * (double)sampler->epoch / (double)declared.batch);
   if (steps >= CLOCK_LIMIT)
-    return request_fail(&declared.sampler, error,
-                        "the stage `%s` has %.0f steps, and must have fewer than %d", declared.name, steps,
-                        CLOCK_LIMIT);
-  stage->name = g_strdup(declared.name);
-  stage->batch = declared.batch;
-  stage->steps =
-      declared.steps ? declared.steps : divide_up(declared.epochs * stage->pairs.count, declared.batch);
-  plan->horizon = stage->pairs.horizon;
-  plan->duration = MAX(plan->duration, longest_lead_time(plan->dataset, plan->split.training, plan->horizon));
-  return true;
+    return request_fail(&(Request){.place = sampler->place}, error,
+                        "the stage `%s` has %.0f steps, and must have fewer than %d", declared.name, steps, CLOCK_LIMIT);
+  *stage = (PlannedStage){.name = g_strdup(declared.name),
+                          .step = stage->step,
+                          .sampler = *sampler,
+                          .batch = declared.batch,
+                          .steps = (int64_t)steps,
+                          .time_step = even_time_step(plan->dataset) * (double)sampler->spacing,
+                          .encodes = sampler->encoded || reads_encoded_statistics(stage->step)};
+  if (stage->time_step == 0 && (sampler->length > 1 || graph_variable(stage->step, DATA_STEP)))
+    return fail_at_sampler(sampler, error, "windows, a history and runs.step need times that are evenly spaced");
+  if (!stage->encodes || plan->encoding)
+    return true;
+  int64_t batch = suitable_batch(sampler->runs * sampler->frames, frame_size(plan->facts));
+  return (plan->encoding = module_encoding(module, &plan->facts, batch, error));
 }
 
 TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, const Protocol *protocol,
@@ -35,19 +90,20 @@ TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, const
   assert(count > 0);
   g_autoptr(TrainingPlan) plan = g_new(TrainingPlan, 1);
   *plan = (TrainingPlan){.dataset = dataset, .stages = g_new0(PlannedStage, count), .stage_count = count};
-  if (!split_dataset(dataset, protocol, &plan->split, error))
+  if (!describe_use(module, dataset, protocol, &plan->facts, &plan->split, error))
     return NULL;
   for (int number = 0; number < count; number++)
     if (!plan_stage(plan, module, number, error))
       return NULL;
-  return g_steal_pointer(&plan);
+  return learn_cadence(plan, module_dynamics(module), error) ? g_steal_pointer(&plan) : NULL;
 }
 
 void training_plan_destroy(TrainingPlan *plan) {
   for (int i = 0; i < plan->stage_count; i++) {
-    g_clear_pointer(&plan->stages[i].step, graph_destroy);
+    graph_destroy(plan->stages[i].step);
     g_free(plan->stages[i].name);
   }
+  graph_destroy(plan->encoding);
   g_free(plan->stages);
   g_free(plan);
 }
@@ -55,31 +111,10 @@ void training_plan_destroy(TrainingPlan *plan) {
 bool training_plan_check_testable(const TrainingPlan *plan, GError **error) {
   if (plan->split.test.trajectories == 0)
     return fail_with(error, "`split` leaves no test data; give it a share, or use `nsmc train`");
-  if (plan->split.by_time && !plan->horizon)
+  if (plan->split.by_time && !plan->cadence.restarts && plan->split.training.stride == 0)
     return fail_with(error,
                      "%s has one trajectory, so it is split in time, and the model must learn to start "
-                     "from any frame: give the sampler a horizon, as in pairs(horizon = 10)",
+                     "from any frame: give the sampler a horizon, as in pairs(horizon = 10), or a length",
                      plan->dataset->name);
   return true;
-}
-
-static bool write_statistics(Engine *engine, const Dataset *dataset, DataPart training, GError **error) {
-  int64_t channels = dataset->facts.channels;
-  g_autofree ChannelStatistics *statistics = measure_channels(dataset, training);
-  g_autofree float *means = g_new(float, channels);
-  g_autofree float *deviations = g_new(float, channels);
-  for (int64_t channel = 0; channel < channels; channel++) {
-    means[channel] = (float)statistics[channel].mean;
-    deviations[channel] = (float)statistics[channel].deviation;
-  }
-  return engine_write(engine, DATA_MEAN, SHAPE(channels), means, error) &&
-         engine_write(engine, DATA_STD, SHAPE(channels), deviations, error);
-}
-
-bool write_data_variables(Engine *engine, const Dataset *dataset, DataPart training, double duration,
-                          GError **error) {
-  g_autofree float *points = dataset_points(dataset);
-  return write_statistics(engine, dataset, training, error) &&
-         engine_write(engine, DATA_GRID, points_shape(dataset->facts), points, error) &&
-         engine_write_scalar(engine, DATA_DURATION, duration, error);
 }

@@ -2,35 +2,39 @@
 // stage is found before the first has been trained.
 #pragma once
 
-#include "runtime/data/pairs.h"
 #include "runtime/data/protocol.h"
-#include "runtime/engine.h"
+#include "runtime/prediction/timeline.h"
 
 typedef struct {
   char *name;
   Graph *step;
-  Pairs pairs;
+  Sampler sampler;
   int64_t batch, steps;
+  double time_step; // DATA_STEP while it trains
+  bool encodes;     // whether it begins by encoding the training data
 } PlannedStage;
 
 typedef struct {
   const Dataset *dataset;
+  DataFacts facts; // with their use
   Split split;
   PlannedStage *stages;
   int stage_count;
-  int64_t horizon; // of the last stage, which evaluation follows
-  double duration; // the longest lead time of any stage
+  Graph *encoding; // NULL unless a stage encodes
+  Cadence cadence;
 } TrainingPlan;
 
-// The module must have a stage. The data set must outlive the plan; its header is enough.
+// The module must have a stage, and outlive the plan. So must the data set, whose header is enough.
 TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, const Protocol *protocol,
                                    GError **error);
 void training_plan_destroy(TrainingPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrainingPlan, training_plan_destroy)
 
+// The data's facts with the module's use of them. The split is set only if the module has a stage.
+bool describe_use(Module *module, const Dataset *dataset, const Protocol *protocol, DataFacts *facts, Split *split,
+                  GError **error);
+
 // Fails if the plan leaves nothing to evaluate on, or no way to.
 bool training_plan_check_testable(const TrainingPlan *plan, GError **error);
 
-// Gives the engine DATA_MEAN, DATA_STD, DATA_GRID and DATA_DURATION.
-bool write_data_variables(Engine *engine, const Dataset *dataset, DataPart training, double duration,
-                          GError **error);
+

@@ -1,7 +1,11 @@
 #include "runtime/training/trainer.h"
 
-#include "runtime/training/batch.h"
-#include "runtime/training/resident.h"
+#include "runtime/channel.h"
+#include "runtime/feeding/batch.h"
+#include "runtime/feeding/resident.h"
+#include "runtime/prediction/latents.h"
+#include "runtime/training/data_variables.h"
+#include "runtime/training/order.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -10,30 +14,50 @@ struct Trainer {
   Executable *executable;
   const PlannedStage *stage;
   TrainingWatch watch;
-  Pair *pairs;            // of the latest step
+  Source source;
+  Dataset *latents;       // of the training data, if the stage encodes it
+  Draw *draws;            // of the latest step
   ResidentData *resident; // if the device gathers the batches,
   Batch *batch;           // or else this
   Channel *losses;
   int64_t seed, steps_started, steps_done;
 };
 
-// After the step has its memory, since the data set may only take what is left.
-static bool connect_data(Trainer *trainer, Engine *engine, GError **error) {
-  const PlannedStage *stage = trainer->stage;
-  trainer->pairs = g_new(Pair, stage->batch);
-  if (resident_data_suits(engine, &stage->pairs))
-    return (trainer->resident = resident_data_create(engine, &stage->pairs, stage->batch, error));
-  return (trainer->batch =
-              batch_create(engine, stage->pairs.dataset, stage->batch, BATCH_WITH_TARGETS, error));
+static bool encode_data(Trainer *trainer, Engine *engine, const TrainingPlan *plan, GError **error) {
+  DataUse use = plan->facts.use;
+  Tally tally = trainer->watch.encoding;
+  tally.total = use.runs * use.frames;
+  trainer->latents = states_create("the encoded data", use.runs, use.frames, use.latent, error);
+  if (!trainer->latents || !engine_start_clock(engine, 1, trainer->seed, error) ||
+      !encode_runs(engine, plan->encoding, trainer->source, trainer->latents, &tally, error))
+    return false;
+  if (trainer->stage->sampler.encoded)
+    trainer->source = source_with_states(trainer->source, trainer->latents);
+  return write_encoded_statistics(engine, trainer->latents, error);
 }
 
-Trainer *trainer_create(Engine *engine, const PlannedStage *stage, int64_t seed, TrainingWatch watch,
+// After the step has its memory, since the data set may only take what is left.
+static bool connect_data(Trainer *trainer, Engine *engine, GError **error) {
+  trainer->source.spacing = trainer->stage->sampler.spacing;
+  Gathers gathers = list_gathers(trainer->stage->step, trainer->source);
+  trainer->draws = g_new(Draw, gathers.batch);
+  if (resident_data_suits(engine, &gathers))
+    return (trainer->resident = resident_data_create(engine, &gathers, error));
+  return (trainer->batch = batch_create(engine, &gathers, error));
+}
+
+Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed, TrainingWatch watch,
                         GError **error) {
-  if (!engine_restart(engine, stage->steps, seed, error) || !engine_initialize(engine, stage->step, error))
-    return NULL;
+  const PlannedStage *planned = &plan->stages[stage];
   g_autoptr(Trainer) trainer = g_new(Trainer, 1);
-  *trainer = (Trainer){.stage = stage, .watch = watch, .seed = seed};
-  bool ready = (trainer->executable = executable_create(engine, stage->step, error)) &&
+  *trainer = (Trainer){
+      .stage = planned, .watch = watch, .source = source_of(plan->dataset, plan->split.training), .seed = seed};
+  bool ready = engine_write_scalar(engine, DATA_STEP, planned->time_step, error) &&
+               (!planned->encodes || encode_data(trainer, engine, plan, error)) &&
+               prepare_inputs(engine, planned->step, &trainer->source, error) &&
+               engine_start_clock(engine, planned->steps, seed, error) &&
+               engine_initialize(engine, planned->step, error) &&
+               (trainer->executable = executable_create(engine, planned->step, error)) &&
                (trainer->losses = channel_create(engine, OUTPUT_LOSS, SCALAR_SHAPE, TO_HOST, error)) &&
                connect_data(trainer, engine, error);
   return ready ? g_steal_pointer(&trainer) : NULL;
@@ -44,7 +68,8 @@ void trainer_destroy(Trainer *trainer) {
   g_clear_pointer(&trainer->resident, resident_data_destroy);
   g_clear_pointer(&trainer->batch, batch_destroy);
   g_clear_pointer(&trainer->losses, channel_destroy);
-  g_free(trainer->pairs);
+  g_clear_pointer(&trainer->latents, dataset_destroy);
+ g_free(trainer->draws);
   g_free(trainer);
 }
 
@@ -56,13 +81,20 @@ bool trainer_gathers_on_device(const Trainer *trainer) {
   return trainer->resident;
 }
 
+static Draw draw(const Trainer *trainer, int64_t position) {
+  const Sampler *sampler = &trainer->stage->sampler;
+  int64_t number = draw_number(sampler, trainer->seed, position);
+  Sample sample = sampler_sample(sampler, number);
+  const double *times = trainer->source.cases->times + run_frame(trainer->source.case_part, sample.run, 0).frame;
+  return (Draw){sample, times[sample.target] - times[sample.first + sampler->length - 1], number};
+}
+
 static bool feed(Trainer *trainer, GError **error) {
-  const PlannedStage *stage = trainer->stage;
-  for (int64_t slot = 0; slot < stage->batch; slot++)
-    trainer->pairs[slot] =
-        pairs_draw(&stage->pairs, trainer->seed, trainer->steps_started * stage->batch + slot);
-  return trainer->resident ? resident_data_gather(trainer->resident, trainer->pairs, error)
-                           : batch_send(trainer->batch, trainer->pairs, error);
+  int64_t batch = trainer->stage->batch;
+  for (int64_t slot = 0; slot < batch; slot++)
+    trainer->draws[slot] = draw(trainer, trainer->steps_started * batch + slot);
+  return trainer->resident ? resident_data_gather(trainer->resident, trainer->draws, error)
+                           : batch_send(trainer->batch, trainer->draws, error);
 }
 
 static void tell(const Trainer *trainer, double loss) {
@@ -77,8 +109,9 @@ static bool receive_loss(Trainer *trainer, GError **error) {
   trainer->steps_done++;
   if (!isfinite(*loss))
     return fail_with(error,
-                     "the loss is %s at step %" PRId64 " of `%s`; try a lower rate, or normalise the inputs",
-                     isnan(*loss) ? "NaN" : "infinite", trainer->steps_done, trainer->stage->name);
+                     "the loss is %s at step %" PRId64 " of `%s`; %s",
+                     isnan(*loss) ? "NaN" : "infinite", trainer->steps_done, trainer->stage->name,
+   trainer->steps_done > 1 ? "try a lower rate, or normalise the inputs" : "nothing was trained yet, so look for an overflow, or a root, logarithm or division out of range");
   tell(trainer, *loss);
   return true;
 }
@@ -98,24 +131,23 @@ bool trainer_wait(Trainer *trainer, GError **error) {
   return true;
 }
 
-static bool train_stage(Engine *engine, const PlannedStage *stage, int64_t seed, TrainingWatch watch,
+static bool train_stage(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed, TrainingWatch watch,
                         GError **error) {
-  g_autoptr(Trainer) trainer = trainer_create(engine, stage, seed, watch, error);
+  g_autoptr(Trainer) trainer = trainer_create(engine, plan, stage, seed, watch, error);
   if (!trainer)
     return false;
   tell(trainer, NAN);
-  for (int64_t step = 0; step < stage->steps; step++)
+  for (int64_t step = 0; step < trainer->stage->steps; step++)
     if (!trainer_step(trainer, error))
       return false;
   return trainer_wait(trainer, error);
 }
 
-bool train(Engine *engine, const TrainingPlan *plan, int64_t seed, TrainingObserver observer, void *context,
-           GError **error) {
-  if (!write_data_variables(engine, plan->dataset, plan->split.training, plan->duration, error))
+bool train(Engine *engine, const TrainingPlan *plan, int64_t seed, TrainingWatch watch, GError **error) {
+  if (!write_data_variables(engine, plan->dataset, plan->split.training, plan->cadence, error))
     return false;
-  for (int i = 0; i < plan->stage_count; i++)
-    if (!train_stage(engine, &plan->stages[i], seed, (TrainingWatch){observer, context}, error))
+  for (int stage = 0; stage < plan->stage_count; stage++)
+    if (!train_stage(engine, plan, stage, seed, watch, error))
       return false;
-  return true;
+  return engine_write_scalar(engine, DATA_STEP, plan->cadence.step, error);
 }

@@ -1,6 +1,7 @@
 // The training loop. All that it learns stays in the engine.
 #pragma once
 
+#include "runtime/prediction/mapper.h"
 #include "runtime/training/plan.h"
 
 // Called with `done` = 0 and no loss when a stage is ready, then with the loss of each of its steps.
@@ -9,13 +10,14 @@ typedef void (*TrainingObserver)(void *context, const PlannedStage *stage, int64
 typedef struct {
   TrainingObserver observer; // may be NULL
   void *context;
+  Tally encoding; // of the frames that a stage encodes before it begins
 } TrainingWatch;
 
 typedef struct Trainer Trainer;
 
 // Compiles a stage, with a fresh optimiser and initial values for the parameters that the engine lacks.
 // The engine must hold the data variables, and have no other executable.
-Trainer *trainer_create(Engine *engine, const PlannedStage *stage, int64_t seed, TrainingWatch watch,
+Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed, TrainingWatch watch,
                         GError **error);
 void trainer_destroy(Trainer *trainer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trainer, trainer_destroy)
@@ -29,6 +31,5 @@ bool trainer_wait(Trainer *trainer, GError **error);
 Executable *trainer_executable(const Trainer *trainer);
 bool trainer_gathers_on_device(const Trainer *trainer);
 
-// Writes the data variables and trains every stage. The observer may be NULL.
-bool train(Engine *engine, const TrainingPlan *plan, int64_t seed, TrainingObserver observer, void *context,
-           GError **error);
+// Writes the data variables and trains every stage.
+bool train(Engine *engine, const TrainingPlan *plan, int64_t seed, TrainingWatch watch, GError **error);

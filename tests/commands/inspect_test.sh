@@ -11,7 +11,7 @@ expect 0 check tiny.nsm --depth 0
 if grep -q Conv stdout; then fail "--depth 0 shows a child"; fi
 # These would be 900 GB, were they generated.
 expect 0 check tiny.nsm -D trajectories=2000000000
-refuses 1 '^tiny.nsm:[0-9]+:[0-9]+: error: a horizon of 7' check tiny.nsm -D horizon=7
+refuses 1 '^tiny.nsm:[0-9]+:[0-9]+: error: such a sample spans 8' check tiny.nsm -D horizon=7
 expect 0 check "$root/models/losses.nsm"
 says stdout 'no errors'
 

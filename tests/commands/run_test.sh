@@ -38,7 +38,7 @@ END
 expect 0 run stages.nsm
 says stderr 'again 135/135' # 2 epochs of 16 * 21 pairs
 cmp out/tiny/metrics.json out/stages/metrics.json
-grep -qF '{\"horizon\":6}' out/stages/model.safetensors || fail "the protocol is not the last stage's"
+grep -qF '\"restarts\":true' out/stages/model.safetensors || fail "the protocol is not the last stage's"
 
 refuses 1 'horizon' run tiny.nsm -D trajectories=1
 expect 0 run tiny.nsm -D trajectories=1 -D horizon=2 -D steps=2 --json

@@ -1,5 +1,6 @@
 // Fusion, tested by counting launches and bytes.
 #include "runtime/device/cuda/cuda_device.h"
+#include "tests/support/examples.h"
 #include "tests/support/modules.h"
 #include "tests/support/oracle.h"
 #include "tests/support/transformer.h"
@@ -18,16 +19,6 @@ static Counts count(const Graph *graph, Target target, SwitchOff switched_off) {
     for (int i = 0; i < program->phases.items[p].launch_count; i++)
       counts.library_products += program->phases.items[p].launches[i].product != NULL;
   return counts;
-}
-
-static Graph *training_step(const char *path, const char *const *defines, DataFacts facts) {
-  g_autoptr(GError) error = NULL;
-  g_autoptr(Module) module = module_open(path, defines, &error);
-  assert_no_error(error);
-  TrainingStage stage;
-  Graph *graph = module_training_step(module, &facts, 0, &stage, &error);
-  assert_no_error(error);
-  return graph;
 }
 
 static Counts count_forward(const char *source, Target target) {
@@ -64,8 +55,8 @@ static void a_large_plain_product_goes_to_the_library(G_GNUC_UNUSED void **state
   assert_int_equal(count_forward(fused, CUDA_TARGET).library_products, 0);
 }
 
-static void assert_cut_to_a_quarter(const char *path, const char *const *defines, DataFacts facts) {
-  g_autoptr(Graph) graph = training_step(path, defines, facts);
+static void assert_cut_to_a_quarter(const char *path, const char *const *defines) {
+  g_autoptr(Graph) graph = example_graph(path, defines, NULL);
   ProgramCost fused = count(graph, CUDA_TARGET, 0).cost,
               unfused = count(graph, CUDA_TARGET, SWITCH_OFF_FUSION).cost;
   assert_in_range(fused.launches, 1, unfused.launches / 4);
@@ -73,12 +64,9 @@ static void assert_cut_to_a_quarter(const char *path, const char *const *defines
 }
 
 static void a_gpu_step_has_a_quarter_of_the_launches_and_bytes(G_GNUC_UNUSED void **state) {
-  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL,
-                          (DataFacts){.grid = SHAPE(128), .channels = 1});
-  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/quickstart.nsm", NULL,
-                          (DataFacts){.grid = SHAPE(128), .channels = 1});
-  assert_cut_to_a_quarter(TRANSFORMER, (const char *[]){"depth=4", NULL},
-                          (DataFacts){.grid = SHAPE(64), .channels = 128});
+  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL);
+  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/quickstart.nsm", NULL);
+  assert_cut_to_a_quarter(TRANSFORMER, (const char *[]){"depth=4", NULL});
 }
 
 static int64_t transformer_launches(const char *depth, int64_t batch) {
@@ -99,8 +87,7 @@ static void a_transformer_block_is_at_most_four_launches(G_GNUC_UNUSED void **st
 }
 
 static void a_cpu_step_holds_only_part_of_the_batch(G_GNUC_UNUSED void **state) {
-  g_autoptr(Graph) graph = training_step(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL,
-                                         (DataFacts){.grid = SHAPE(128), .channels = 1});
+  g_autoptr(Graph) graph = example_graph(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL, NULL);
   Counts fused = count(graph, AVX2, 0), unfused = count(graph, AVX2, SWITCH_OFF_FUSION);
   assert_in_range(fused.cost.launches, 1, unfused.cost.launches / 4);
   assert_in_range(fused.arena_floats, 1, unfused.arena_floats / 4);

@@ -1,7 +1,7 @@
 // Batches on their way to a GPU and results on their way back, while the host runs ahead.
 #include "ops/ops.h"
-#include "runtime/training/batch.h"
-#include "runtime/training/rollout.h"
+#include "runtime/prediction/mapper.h"
+#include "runtime/training/order.h"
 #include "runtime/training/trainer.h"
 #include "tests/cuda/doubles/select.h"
 #include "tests/support/test.h"
@@ -68,31 +68,44 @@ static Graph *checksum_step(int bad_step) {
   return graph;
 }
 
-// On any pair of frames of all trajectories but the first three.
-static PlannedStage plan_stage(const Dataset *dataset, Graph *step) {
-  DataPart part = {.first_trajectory = 3, .trajectories = TRAJECTORIES - 3, .frames = FRAMES, .windows = 1};
-  Pairs pairs = {dataset, part, .every = 1, .horizon = FRAMES - 1,
-                 .count = part.trajectories * FRAMES * (FRAMES - 1) / 2};
-  return (PlannedStage){"stage", step, pairs, BATCH, STEPS};
+enum { FIRST_TRAJECTORY = 3 };
+
+// On any pair of frames of all trajectories but the first few.
+static PlannedStage plan_stage(Graph *step) {
+  Sampler sampler = {SAMPLER_PAIRS,    .anywhere = true,    .runs = TRAJECTORIES - FIRST_TRAJECTORY,
+                     .frames = FRAMES, .length = 1,         .spacing = 1,
+                     .stride = 1,      .reach = FRAMES - 1, .every = 1};
+  sampler.count = sampler.epoch = sampler_count(&sampler);
+  return (PlannedStage){.name = "stage", step, sampler, BATCH, STEPS};
 }
 
-static double checksum(const PlannedStage *stage, int64_t step) {
-  const Dataset *dataset = stage->pairs.dataset;
+static TrainingPlan plan_of(const Dataset *dataset, PlannedStage *stage) {
+  DataPart part = {FIRST_TRAJECTORY, stage->sampler.runs, .frames = FRAMES, .windows = 1};
+  return (TrainingPlan){.dataset = dataset, .split.training = part, .stages = stage, .stage_count = 1};
+}
+
+static double checksum(const Dataset *dataset, const Sampler *sampler, int64_t step) {
   double sum = 0;
   for (int64_t slot = 0; slot < BATCH; slot++) {
-    Pair pair = pairs_draw(&stage->pairs, SEED, step * BATCH + slot);
-    const float *start = dataset_frame(dataset, pair.trajectory, pair.start);
-    const float *target = dataset_frame(dataset, pair.trajectory, pair.target);
+    Sample pair = sampler_sample(sampler, draw_number(sampler, SEED, step * BATCH + slot));
+    const float *start = dataset_frame(dataset, FIRST_TRAJECTORY + pair.run, pair.first);
+    const float *target = dataset_frame(dataset, FIRST_TRAJECTORY + pair.run, pair.target);
     for (int point = 0; point < POINTS; point += POINTS - 1)
       sum += (double)(slot + 1) *
-             (start[point] + 3 * target[point] + dataset->times[pair.target] - dataset->times[pair.start]);
+             (start[point] + 3 * target[point] + dataset->times[pair.target] - dataset->times[pair.first]);
   }
   return sum;
 }
 
-static void check_loss(void *told, const PlannedStage *stage, int64_t done, double loss) {
-  assert_int_equal(done, ++*(int *)told);
-  assert_int_equal(loss, checksum(stage, done - 1));
+typedef struct {
+  const Dataset *dataset;
+  int told;
+} Listener;
+
+static void check_loss(void *context, const PlannedStage *stage, int64_t done, double loss) {
+  Listener *listener = context;
+  assert_int_equal(done, ++listener->told);
+  assert_int_equal(loss, checksum(listener->dataset, &stage->sampler, done - 1));
 }
 
 typedef enum { GATHERED_ON_HOST, GATHERED_ON_DEVICE } Gathering;
@@ -102,10 +115,11 @@ static DoubleCounts assert_trains(const Dataset *dataset, DeviceKind device, Gat
   g_autoptr(GError) error = NULL;
   g_autoptr(Engine) engine = open_engine(device);
   g_autoptr(Graph) graph = checksum_step(0);
-  PlannedStage stage = plan_stage(dataset, graph);
-  int told = 0;
+  PlannedStage stage = plan_stage(graph);
+  TrainingPlan plan = plan_of(dataset, &stage);
+  Listener listener = {.dataset = dataset};
   g_autoptr(Trainer) trainer =
-      trainer_create(engine, &stage, SEED, (TrainingWatch){check_loss, &told}, &error);
+      trainer_create(engine, &plan, 0, SEED, (TrainingWatch){.observer = check_loss, &listener}, &error);
   assert_no_error(error);
   assert_int_equal(trainer_gathers_on_device(trainer), gathering == GATHERED_ON_DEVICE);
   assert_true(engine_wait(engine, NULL));
@@ -113,10 +127,10 @@ static DoubleCounts assert_trains(const Dataset *dataset, DeviceKind device, Gat
   for (int step = 1; step <= STEPS; step++) {
     trainer_step(trainer, &error);
     assert_no_error(error);
-    assert_int_equal(told < step, device == DEVICE_CUDA);
+    assert_int_equal(listener.told < step, device == DEVICE_CUDA);
   }
   assert_true(trainer_wait(trainer, NULL));
-  assert_int_equal(told, STEPS);
+  assert_int_equal(listener.told, STEPS);
   DoubleCounts counts = double_counts();
 #define SUBTRACT(name) counts.name -= before.name;
   DOUBLE_COUNTS(SUBTRACT)
@@ -155,11 +169,10 @@ static void a_loss_that_is_not_finite_names_its_step(void **state) {
   for (size_t i = 0; i < G_N_ELEMENTS(bad_steps); i++) {
     g_autoptr(Engine) engine = open_engine(DEVICE_CUDA);
     g_autoptr(Graph) graph = checksum_step(bad_steps[i]);
-    PlannedStage stage = plan_stage(*state, graph);
-    TrainingPlan plan = {
-        .dataset = *state, .split.training = stage.pairs.part, .stages = &stage, .stage_count = 1};
+    PlannedStage stage = plan_stage(graph);
+    TrainingPlan plan = plan_of(*state, &stage);
     GError *error = NULL;
-    assert_false(train(engine, &plan, SEED, NULL, NULL, &error));
+    assert_false(train(engine, &plan, SEED, (TrainingWatch){0}, &error));
     g_autofree char *message = g_strdup_printf("infinite at step %d of", bad_steps[i]);
     assert_error_says(&error, message);
   }
@@ -167,22 +180,36 @@ static void a_loss_that_is_not_finite_names_its_step(void **state) {
 
 // ---- Prediction
 
-// Two windows, each of more batches than a ring holds and with a short one last.
+enum { REPEATS = 3 };
+
+static Draw draw_run(G_GNUC_UNUSED void *context, int64_t sample) {
+  return (Draw){.sample.run = sample, .lead_time = (double)sample + 1};
+}
+
+static bool check_state(void *kept, int64_t sample, int64_t repeat, const float *values,
+                        G_GNUC_UNUSED GError **error) {
+  assert_int_equal(((int *)kept)[sample]++, repeat);
+  assert_int_equal(values[POINTS - 1], sample * FRAMES + 1 + (repeat + 1) * (sample + 1));
+  return true;
+}
+
+// More runs than a ring holds, with a short batch last. Each run starts where the one before has ended.
 static void a_rollout_keeps_each_prediction_in_its_place(void **state) {
-  const Dataset *given = *state;
+  enum { SAMPLES = 2 * BATCH + 3 };
   g_autoptr(GError) error = NULL;
   g_autoptr(Engine) engine = open_engine(DEVICE_CUDA);
   g_autoptr(Graph) graph = graph_create();
-  graph_output(graph, OUTPUT_PREDICTION,
-               op_binary(graph, SCALAR_ADD, frames(graph, INPUT_START, BATCH), lead_times(graph, BATCH)));
-  Rollout rollout = {.part = {.trajectories = 29, .frames = FRAMES}, .horizon = 3};
-  g_autoptr(Dataset) result = roll_out(engine, graph, given, &rollout, &error);
+  NodeId next = op_binary(graph, SCALAR_ADD, frames(graph, INPUT_START, BATCH), lead_times(graph, BATCH));
+  graph_output(graph, OUTPUT_PREDICTION, next);
+  graph_variable(graph, INPUT_START)->next = next;
+  Tally tally = {0};
+  g_autoptr(Mapper) mapper =
+      mapper_create(engine, graph, source_of(*state, dataset_whole(*state)), &tally, &error);
   assert_no_error(error);
-  for (int64_t trajectory = 0; trajectory < rollout.part.trajectories; trajectory++)
-    for (int frame = 0; frame < FRAMES; frame++)
-      for (int point = 0; point < POINTS; point += POINTS - 1)
-        assert_int_equal(dataset_frame(result, trajectory, frame)[point],
-                         dataset_frame(given, trajectory, 0)[point] + given->times[frame]);
+  int kept[SAMPLES] = {0};
+  mapper_run(mapper, &(Job){SAMPLES, REPEATS, draw_run, check_state, kept}, &error);
+  assert_no_error(error);
+  assert_int_equal(tally.done, SAMPLES * REPEATS);
 }
 
 static int leave_nothing_behind(G_GNUC_UNUSED void **state) {

@@ -51,7 +51,9 @@ static void collect_example(Collection *collection, const char *path) {
   g_autoptr(Module) module = module_open(path, NULL, &error);
   assert_no_error(error);
   // The grid of the heat equation's file, and else of the generators.
-  DataFacts facts = {.grid = SHAPE(g_str_has_suffix(path, "/heat.nsm") ? 200 : 128), .channels = 1};
+  DataFacts facts = {.grid = SHAPE(g_str_has_suffix(path, "/heat.nsm") ? 200 : 128),
+                     .channels = 1,
+                     .use = {.runs = 1, .frames = 100}};
   TrainingStage stage;
   g_autoptr(Graph) step = module_training_step(module, &facts, 0, &stage, &error);
   assert_no_error(error);

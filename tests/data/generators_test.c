@@ -3,7 +3,7 @@
 #include "runtime/data/hdf5_file.h"
 #include "runtime/data/statistics.h"
 #include "runtime/files/json.h"
-#include "runtime/training/metrics.h"
+#include "runtime/prediction/metrics.h"
 #include "tests/support/test.h"
 #include "tools/generators/burgers_solver.h"
 #include "tools/generators/forced_burgers_solver.h"

@@ -1,10 +1,8 @@
-// Splits, statistics, pairs and metrics.
-#include "runtime/data/pairs.h"
+// Splits, statistics and samplers.
 #include "runtime/data/protocol.h"
 #include "runtime/data/statistics.h"
-#include "runtime/files/json.h"
-#include "runtime/training/metrics.h"
-#include "tests/support/test.h"
+#include "runtime/training/order.h"
+#include "tests/support/modules.h"
 
 #include <math.h>
 #include <string.h>
@@ -51,100 +49,103 @@ static void statistics_hold_at_any_scale(G_GNUC_UNUSED void **state) {
   assert_true(!found[1].constant && found[2].constant && found[2].deviation == 1);
 }
 
-static bool make_pairs(const Dataset *dataset, const char *named, Pairs *pairs, GError **error) {
-  g_autoptr(JsonValue) arguments = json_loads(named, 0, NULL);
-  Request request = {.function = "pairs", .named = arguments, .place = "test.nsm:1:2"};
-  return pairs_from_request(&request, dataset, (DataPart){0, 3, 0, 8, 1, 0}, pairs, error);
+enum { RUNS = 4, FRAMES = 9 }; // of small_facts
+
+static Sampler sampler_of(const char *sample, int64_t history) {
+  g_autofree char *source =
+      g_strdup_printf("import nn, optimizers\ndata runs = generate(\"noise\")\nmodel net = Linear(1)\n"
+                      "train(batch = 1, steps = 1) { sample %s; minimize sum(net(u)) with sgd(1) }",
+                      sample);
+  GError *error = NULL;
+  g_autoptr(Module) module = open_source(source, NULL, &error);
+  assert_no_error(error);
+  DataFacts facts = *small_facts(module);
+  facts.use.history = history;
+  TrainingStage stage;
+  g_autoptr(Graph) step = module_training_step(module, &facts, 0, &stage, &error);
+  assert_no_error(error);
+  return stage.sampler;
 }
 
-// `starts[d]` is how many starts each trajectory has at distance d.
-static void assert_epochs(const char *arguments, const int starts[8]) {
-  g_autoptr(Dataset) dataset = make_zeros(4, 8, 1);
-  Pairs pairs;
-  assert_true(make_pairs(dataset, arguments, &pairs, NULL));
-  int seen[3][8][8] = {0};
+// Bit f of `firsts[d]` says whether each run has a sample that begins at frame f and ends d frames later.
+static void assert_epochs(const char *sample, int64_t history, const int firsts[FRAMES]) {
+  Sampler sampler = sampler_of(sample, history);
+  int seen[RUNS][FRAMES][FRAMES] = {0};
   for (int epoch = 1; epoch <= 3; epoch++) {
-    for (int64_t i = 0; i < pairs.count; i++) {
-      Pair pair = pairs_draw(&pairs, 5, (epoch - 1) * pairs.count + i);
-      assert_true(pair.trajectory < 3 && pair.start < pair.target && pair.target < 8);
-      seen[pair.trajectory][pair.target - pair.start][pair.start]++;
+    for (int64_t i = 0; i < sampler.count; i++) {
+      Sample drawn = sampler_sample(&sampler, draw_number(&sampler, 5, (epoch - 1) * sampler.count + i));
+      assert_true(drawn.run < RUNS && drawn.first <= drawn.target && drawn.target < FRAMES);
+      seen[drawn.run][drawn.target - drawn.first][drawn.first]++;
     }
-    for (int i = 0; i < 3 * 8 * 8; i++)
-      assert_int_equal(seen[i / 64][i / 8 % 8][i % 8], i % 8 < starts[i / 8 % 8] ? epoch : 0);
+    for (int i = 0; i < RUNS * FRAMES * FRAMES; i++)
+      assert_int_equal(((int *)seen)[i], firsts[i / FRAMES % FRAMES] >> i % FRAMES & 1 ? epoch : 0);
   }
 }
 
-static void each_epoch_draws_each_pair_once(G_GNUC_UNUSED void **state) {
-  assert_epochs("{}", (int[8]){0, 1, 1, 1, 1, 1, 1, 1});
-  assert_epochs("{\"every\": 3}", (int[8]){[1] = 1, [4] = 1, [7] = 1});
-  assert_epochs("{\"horizon\": 2}", (int[8]){[1] = 7, [2] = 6});
-  assert_epochs("{\"horizon\": 4, \"every\": 2}", (int[8]){[2] = 6, [4] = 4});
+static void each_epoch_draws_each_sample_once(G_GNUC_UNUSED void **state) {
+  assert_epochs("u, t, v from runs.pairs()", 0, (int[FRAMES]){0, 1, 1, 1, 1, 1, 1, 1, 1});
+  assert_epochs("u, t, v from runs.pairs(every = 3)", 0, (int[FRAMES]){[2] = 1, [5] = 1, [8] = 1});
+  assert_epochs("u, t, v from runs.pairs(horizon = 2)", 0, (int[FRAMES]){[1] = 0xff, [2] = 0x7f});
+  assert_epochs("u, t, v from runs.pairs(2, 4)", 0, (int[FRAMES]){[2] = 0x7f, [4] = 0x1f});
+  assert_epochs("u, t, v from runs.pairs(horizon = 2)", 3, (int[FRAMES]){[3] = 0x3f, [4] = 0x1f});
+  assert_epochs("u from runs.frames(every = 4)", 0, (int[FRAMES]){0x111});
+  assert_epochs("u from runs.windows(3, every = 2, stride = 2)", 0, (int[FRAMES]){[4] = 0x15});
+  assert_epochs("u from runs.windows(every = 3)", 0, (int[FRAMES]){[6] = 1});
 }
 
-static int count_agreements(const Pairs *pairs, uint64_t seed, int64_t epoch) {
+static int count_agreements(const Sampler *sampler, uint64_t seed, int64_t epoch) {
   int count = 0;
-  for (int64_t i = 0; i < pairs->count; i++) {
-    Pair first = pairs_draw(pairs, 0, i), other = pairs_draw(pairs, seed, epoch * pairs->count + i);
-    count += memcmp(&first, &other, sizeof first) == 0;
-  }
+  for (int64_t i = 0; i < sampler->epoch; i++)
+    count += draw_number(sampler, 0, i) == draw_number(sampler, seed, epoch * sampler->epoch + i);
   return count;
 }
 
 static void the_order_depends_on_seed_and_epoch_alone(G_GNUC_UNUSED void **state) {
-  g_autoptr(Dataset) dataset = make_zeros(4, 8, 1);
-  Pairs pairs;
-  assert_true(make_pairs(dataset, "{\"horizon\": 7}", &pairs, NULL));
-  assert_int_equal(count_agreements(&pairs, 0, 0), pairs.count);
-  assert_in_range(count_agreements(&pairs, 1, 0), 0, 6);
-  assert_in_range(count_agreements(&pairs, 0, 1), 0, 6);
+  Sampler sampler = sampler_of("u, t, v from runs.pairs(horizon = 7)", 0);
+  assert_int_equal(count_agreements(&sampler, 0, 0), sampler.count);
+  assert_in_range(count_agreements(&sampler, 1, 0), 0, 6);
+  assert_in_range(count_agreements(&sampler, 0, 1), 0, 6);
 }
 
-static void wrong_arguments_are_refused_at_their_place(G_GNUC_UNUSED void **state) {
-  g_autoptr(Dataset) dataset = make_zeros(4, 8, 1);
-  const char *cases[][2] = {{"{\"horizon\": 8}", "too long for the 8 training frames"},
-                            {"{\"every\": 1.5}", "test.nsm:1:2: error: `every` must be a whole number"},
-                            {"{\"every\": null}", "not none"},
-                            {"{\"evry\": 1}", "no argument `evry`; it takes every, horizon"}};
-  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-    GError *error = NULL;
-    assert_false(make_pairs(dataset, cases[i][0], &(Pairs){0}, &error));
-    assert_error_says(&error, cases[i][1]);
-  }
+static void a_fraction_is_fresh_in_each_epoch(G_GNUC_UNUSED void **state) {
+  Sampler sampler = sampler_of("u, t, v from runs.pairs(fraction = 0.25)", 0);
+  assert_true(sampler.count == 32 && sampler.epoch == 8);
+  uint32_t drawn = 0;
+  for (int position = 0; position < 50 * 8; position++)
+    drawn |= 1U << draw_number(&sampler, 0, position);
+  assert_int_equal(drawn, UINT32_MAX);
 }
 
-static void lead_times_are_physical(G_GNUC_UNUSED void **state) {
-  g_autoptr(Dataset) dataset = make_zeros(1, 5, 1);
-  memcpy(dataset->times, (double[]){10, 11, 15, 17, 99}, sizeof(double[5]));
-  assert_true(longest_lead_time(dataset, (DataPart){0, 1, 0, 4, 1, 0}, 0) == 7);
-  assert_true(longest_lead_time(dataset, (DataPart){0, 1, 0, 4, 1, 0}, 2) == 6);
+static void windows_cut_both_splits(G_GNUC_UNUSED void **state) {
+  g_autoptr(Dataset) dataset = make_zeros(10, 23, 1);
+  Protocol protocol = {{0.8, 0.1, 0.1}, .window = 5, .seen = 3};
+  Split split;
+  assert_true(split_dataset(dataset, &protocol, &split, NULL));
+  assert_memory_equal(&split.training, (&(DataPart){0, 8, 0, 3, 4, 5}), sizeof(DataPart));
+  assert_memory_equal(&split.test, (&(DataPart){9, 1, 0, 5, 4, 5}), sizeof(DataPart));
+  GError *error = NULL;
+  dataset->times[22] = 30;
+  assert_false(split_dataset(dataset, &protocol, &split, &error));
+  assert_error_says(&error, "not evenly spaced");
 }
 
-static void metrics_follow_their_definition(G_GNUC_UNUSED void **state) {
-  g_autoptr(Dataset) truth = make_zeros(3, 3, 1), guess = make_zeros(3, 3, 1);
-  memcpy(truth->values, (float[]){1, 1, 3, 0, 0, 4, /**/ 0, 0, 6, 0, 0, 8}, sizeof(float[12]));
-  memcpy(guess->values, (float[]){1, 1, 3, 1, 0, 4, /**/ 0, 0, 6, 3, 4, 8, /**/ 0, 0, 2}, sizeof(float[15]));
-  Metrics metrics = measure_errors(truth, dataset_whole(truth), guess);
-  assert_float_equal(metrics.model.relative_l2, (0.2 + 0.5) / 2, 1e-6);
-  assert_float_equal(metrics.model.mse, (1 + 25 + 4) / 12.0, 1e-6);
-  assert_float_equal(metrics.persistence.relative_l2, (sqrt(15) / 5 + 1) / 2, 1e-6);
-  assert_float_equal(metrics.persistence.mse, (15 + 100) / 12.0, 1e-6);
-
+static void trajectories_of_zeros_are_counted(G_GNUC_UNUSED void **state) {
+  g_autoptr(Dataset) dataset = make_zeros(3, 3, 1);
+  *dataset_frame(dataset, 0, 2) = 1;
   int64_t first;
-  assert_int_equal(count_zero_trajectories(truth, &first), 1);
-  assert_int_equal(first, 2);
-  g_autoptr(Dataset) zeros = make_zeros(3, 3, 1);
-  assert_true(isfinite(measure_errors(zeros, dataset_whole(zeros), guess).model.relative_l2));
+  assert_int_equal(count_zero_trajectories(dataset, &first), 2);
+  assert_int_equal(first, 1);
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(splits_keep_a_test_part),
+      cmocka_unit_test(windows_cut_both_splits),
       cmocka_unit_test(statistics_hold_at_any_scale),
-      cmocka_unit_test(each_epoch_draws_each_pair_once),
+      cmocka_unit_test(trajectories_of_zeros_are_counted),
+      cmocka_unit_test(each_epoch_draws_each_sample_once),
       cmocka_unit_test(the_order_depends_on_seed_and_epoch_alone),
-      cmocka_unit_test(wrong_arguments_are_refused_at_their_place),
-      cmocka_unit_test(lead_times_are_physical),
-      cmocka_unit_test(metrics_follow_their_definition),
+      cmocka_unit_test(a_fraction_is_fresh_in_each_epoch),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

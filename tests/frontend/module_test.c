@@ -221,7 +221,7 @@ static void an_entry_takes_inputs_by_name(void **state G_GNUC_UNUSED) {
   assert_null(module_entry(module, NULL, inputs, 2, ENTRY_OUTPUTS, &error));
   assert_error_says(&error, "no tensor 'input.x' was given");
   assert_null(module_prediction(module, NULL, 1, &error));
-  assert_error_says(&error, "no 'predict' declaration");
+  assert_error_says(&error, "none of 'predict'");
 }
 
 static void a_stage_reports_its_settings(void **state G_GNUC_UNUSED) {
@@ -238,10 +238,8 @@ static void a_stage_reports_its_settings(void **state G_GNUC_UNUSED) {
   assert_no_error(error);
   assert_string_equal(stage.name, "second");
   assert_true(stage.batch == 3 && stage.steps == 0 && stage.epochs == 7);
-  assert_string_equal(stage.sampler.function, "pairs");
-  assert_json(stage.sampler.positional, "[2]");
-  assert_json(stage.sampler.named, "{\"horizon\":null}");
-  assert_true(shape_equal(graph_variable(graph, INPUT_TARGET)->shape, SHAPE(3, 16, 1)));
+  assert_true(stage.sampler.kind == SAMPLER_PAIRS && stage.sampler.every == 2 && !stage.sampler.anywhere);
+assert_true(shape_equal(graph_variable(graph, INPUT_TARGET)->shape, SHAPE(3, 16, 1)));
 }
 
 static void blocks_are_summarised(void **state G_GNUC_UNUSED) {

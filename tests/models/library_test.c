@@ -111,8 +111,9 @@ static void ditto_has_the_size_of_its_paper(void **state G_GNUC_UNUSED) {
   g_autoptr(Module) module = must_open(NSM_SOURCE_DIR "/examples/quickstart.nsm");
   GError *error = NULL;
   TrainingStage stage;
-  g_autoptr(Graph) graph =
-      module_training_step(module, &(DataFacts){.grid = SHAPE(128), .channels = 1}, 0, &stage, &error);
+  g_autoptr(Graph) graph = module_training_step(
+      module, &(DataFacts){.grid = SHAPE(128), .channels = 1, .use = {.runs = 1, .frames = 2}}, 0, &stage,
+      &error);
   assert_no_error(error);
   int64_t trained = 0;
   for (int i = 0; i < graph->variables.count; i++) {

@@ -33,14 +33,8 @@ Module *open_source(const char *text, const char *const *defines, GError **error
 }
 
 const DataFacts *small_facts(const Module *module) {
-  static const DataFacts FACTS = {.grid = {.rank = 1, .size = {16}}, .channels = 1};
-  return module_data(module) ? &FACTS : NULL;
-}
-
-static bool declares_forward(const Module *module) {
-  g_autoptr(GString) tree = g_string_new(NULL);
-  module_dump_syntax(module, FORMAT_TEXT, tree, NULL);
-  return strstr(tree->str, "\n  method forward ") != NULL;
+  static const DataFacts FACTS = {.grid = {.rank = 1, .size = {16}}, .channels = 1, .use = {.runs = 4, .frames = 9, .frames_at_once = 8}};
+return module_data(module) ? &FACTS : NULL;
 }
 
 static bool replace_graph(Graph **latest, Graph *graph) {
@@ -50,14 +44,19 @@ static bool replace_graph(Graph **latest, Graph *graph) {
 }
 
 Graph *build_graphs(Module *module, GError **error) {
-  const DataFacts *facts = small_facts(module);
+  DataFacts used = module_data(module) ? *small_facts(module) : (DataFacts){0};
+  const DataFacts *facts = module_data(module) ? &used : NULL;
+  if (facts && !module_find_latent(module, &used, error))
+    return NULL;
   Graph *latest = graph_create();
-  if (module_has_prediction(module) && !replace_graph(&latest, module_prediction(module, facts, 2, error)))
+  if (module_declares(module, "decode") && !replace_graph(&latest, module_decoding(module, facts, 2, error)))
+    return NULL;
+  if (module_dynamics(module) != DYNAMICS_NONE && !replace_graph(&latest, module_prediction(module, facts, 2, error)))
     return NULL;
   for (int stage = 0; stage < module_stage_count(module); stage++)
     if (!replace_graph(&latest, module_training_step(module, facts, stage, &(TrainingStage){0}, error)))
       return NULL;
-  if (declares_forward(module))
+  if (module_declares(module, "forward"))
     replace_graph(&latest, module_entry(module, facts, NULL, 0, ENTRY_OUTPUTS, error));
   return latest;
 }

@@ -85,8 +85,3 @@ int64_t make_trajectories(Dataset *dataset, TrajectoryMaker make, const void *pr
   return -1;
 }
 
-// Box and Muller's transform.
-double draw_normal(GRand *random) {
-  double radius = sqrt(-2 * log(1 - g_rand_double(random)));
-  return radius * cos(2 * G_PI * g_rand_double(random));
-}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/data/protocol.h"
+#include "runtime/data/statistics.h"
 
 typedef struct {
   const Request *request; // whose first positional argument is the generator's name
@@ -32,4 +33,4 @@ typedef bool (*TrajectoryMaker)(const void *problem, GRand *random, Dataset *dat
 int64_t make_trajectories(Dataset *dataset, TrajectoryMaker make, const void *problem, int64_t seed,
                           int threads);
 
-double draw_normal(GRand *random);
+

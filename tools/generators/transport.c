@@ -38,13 +38,7 @@ static bool read_point_range(const json_t *value, void *target) {
   return OPTION_COUNT_OR_NONE.read(value, &range->least) && OPTION_COUNT_OR_NONE.read(value, &range->most);
 }
 
-static bool read_truth(const json_t *value, void *target) {
-  *(bool *)target = json_is_true(value);
-  return json_is_boolean(value);
-}
-
 static const OptionType POINT_RANGE = {"none, a number of points, or [least, most]", read_point_range};
-static const OptionType TRUTH = {"true or false", read_truth};
 
 // In row-major order, the wave vectors before 0 are the opposites of those after it.
 static void list_modes(Transport *transport, int dimensions) {
@@ -153,7 +147,7 @@ Dataset *generate_transport(const Generation *generation, GError **error) {
                             {"frames", &OPTION_COUNT, &frames},
                             {"trajectories", &OPTION_COUNT, &trajectories},
                             {"points", &POINT_RANGE, &transport.points},
-                            {"vary_speed", &TRUTH, &transport.vary_speed},
+                            {"vary_speed", &OPTION_FLAG, &transport.vary_speed},
                             {"speed", &OPTION_POSITIVE, &transport.speed},
                             {"nu", &OPTION_POSITIVE, &transport.viscosity},
                             {"seed", &OPTION_SEED, &seed},

@@ -44,8 +44,10 @@ static Graph *step_of_batch(const Experiment *experiment, int stage, const char 
   g_auto(GStrv) defines = g_strv_builder_end(builder);
   g_autoptr(Module) module = module_open(experiment->settings->operand, (const char **)defines, NULL);
   TrainingStage declared;
-  g_autoptr(Graph) step =
-      module ? module_training_step(module, &experiment->dataset->facts, stage, &declared, NULL) : NULL;
+  DataFacts facts;
+  if (!module || !describe_use(module, experiment->dataset, &experiment->protocol, &facts, &(Split){0}, NULL))
+    return NULL;
+  g_autoptr(Graph) step = module_training_step(module, &facts, stage, &declared, NULL);
   return step && declared.batch == batch ? g_steal_pointer(&step) : NULL;
 }
 
@@ -88,11 +90,11 @@ bool advise_on_training(const Experiment *experiment, const TrainingPlan *plan, 
 
 // ---- Prediction
 
-bool advise_on_prediction(const Experiment *experiment, int64_t batch, Engine *engine, GError **error) {
-  if (experiment_main_graph(experiment) != GRAPH_PREDICT || !is_for_memory(engine, error))
+bool advise_on_prediction(const Experiment *experiment, GraphChoice choice, int64_t batch, Engine *engine, GError **error) {
+  if (choice.kind == GRAPH_FORWARD || !is_for_memory(engine, error))
     return false;
   while ((batch /= 2) > 0) {
-    g_autoptr(Graph) graph = experiment_graph(experiment, GRAPH_PREDICT, batch, NULL);
+    g_autoptr(Graph) graph = experiment_graph(experiment, choice, batch, NULL);
     if (graph && fits(engine, graph))
       return advise(error, "a batch of %" PRId64 " fits: --batch %" PRId64, batch, batch);
   }

@@ -95,7 +95,7 @@ static json_t *describe_inputs(const Graph *graph) {
   json_t *inputs = json_object();
   for (int i = 0; i < graph->variables.count; i++) {
     const Variable *variable = &graph->variables.items[i];
-    if (variable->role == ROLE_INPUT)
+    if (variable->role == ROLE_INPUT && g_str_has_prefix(variable->name, INPUT_PREFIX))
       json_object_set_new(inputs, variable->name + strlen(INPUT_PREFIX), shape_to_json(variable->shape));
   }
   return inputs;
@@ -154,15 +154,16 @@ static bool report(const Workload *workload, Timing timing, const Settings *sett
 
 static bool bench(const Settings *settings, const BenchOptions *options, GError **error) {
   g_autoptr(Experiment) experiment = experiment_open(settings, error);
-  if (!experiment)
+  GraphChoice choice;
+  if (!experiment || !experiment_choose_graph(experiment, &choice, error))
     return false;
-  if (options->batch && experiment_main_graph(experiment) != GRAPH_PREDICT)
+  if (options->batch && (choice.kind == GRAPH_TRAIN || choice.kind == GRAPH_FORWARD))
     return fail_usage(error, "--batch is for timing a prediction, and this file sets its own batch");
   g_auto(Progress) progress = {0};
   g_autoptr(Engine) engine = open_engine(settings, &progress, error);
   if (!engine)
     return false;
-  g_autoptr(Workload) workload = workload_create(experiment, engine, MAX(options->batch, 1), error);
+  g_autoptr(Workload) workload = workload_create(experiment, choice, engine, MAX(options->batch, 1), error);
   Timing timing;
   return workload && measure(workload, options, &timing, error) &&
          report(workload, timing, settings, options, error);
@@ -189,6 +190,6 @@ const Command BENCH_COMMAND = {
     .name = "bench",
     .usage = "FILE.nsm",
     .summary = "Time the training step, or else the prediction",
-    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_TENSORS | TAKES_SWITCHES | TAKES_JSON,
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_TENSORS | TAKES_GRAPH | TAKES_SWITCHES | TAKES_JSON,
     .run = run_command,
 };

@@ -63,7 +63,7 @@ static void print_blocks(const Module *module, int depth) {
 // ---- The compiled graph
 
 static const char *const GRAPH_NAMES[] = {
-    [GRAPH_TRAIN] = "training step", [GRAPH_PREDICT] = "prediction", [GRAPH_FORWARD] = "entry point"};
+    [GRAPH_TRAIN] = "training step", [GRAPH_PREDICT] = "prediction", [GRAPH_ENCODE] = "encoding", [GRAPH_DECODE] = "decoding", [GRAPH_FORWARD] = "entry point"};
 
 static int64_t arena_bytes(const Program *program) {
   return program->arena_floats * (int64_t)sizeof(float);
@@ -71,8 +71,8 @@ static int64_t arena_bytes(const Program *program) {
 
 static void print_cost(const Program *program, GraphKind kind) {
   ProgramCost cost = program_cost(program);
-  printf("compiled %s: %s launches, %sFLOP, %sB moved, %sB of arena\n", GRAPH_NAMES[kind],
-         with_commas(cost.launches).text, with_prefix(cost.flops).text, with_prefix(cost.bytes).text,
+  printf("compiled %s: %s launch%s, %sFLOP, %sB moved, %sB of arena\n", GRAPH_NAMES[kind],
+         with_commas(cost.launches).text, cost.launches == 1 ? "" : "es", with_prefix(cost.flops).text, with_prefix(cost.bytes).text,
          with_prefix(arena_bytes(program)).text);
 }
 
@@ -96,33 +96,31 @@ static void print_cost_as_json(const Program *program, const Graph *graph, Graph
 
 // Every stage, sampler and prediction, not only the graph that the table shows.
 static bool check_declarations(const Experiment *experiment, GError **error) {
+  bool predicts = experiment->dataset && module_dynamics(experiment->module) != DYNAMICS_NONE;
   if (module_stage_count(experiment->module) > 0) {
-    if (!experiment_require(experiment, GRAPH_TRAIN, error))
-      return false;
-    g_autoptr(TrainingPlan) plan =
-        training_plan_create(experiment->module, experiment->dataset, &experiment->protocol, error);
-    if (!plan)
-      return false;
+    g_autoptr(TrainingPlan) plan = experiment_plan(experiment, error);
+    g_autoptr(Rollout) test = plan && predicts ? experiment_test(experiment, plan, error) : NULL;
+    return plan && (!predicts || test);
   }
-  if (!experiment->dataset || !module_has_prediction(experiment->module))
-    return true;
-  g_autoptr(Graph) prediction = experiment_graph(experiment, GRAPH_PREDICT, 1, error);
-  return prediction;
+  g_autoptr(Graph) prediction = predicts ? experiment_graph(experiment, (GraphChoice){.kind = GRAPH_PREDICT}, 1, error) : NULL;
+  return !predicts || prediction;
 }
 
 static bool check(const Settings *settings, int depth, GError **error) {
   g_autoptr(Experiment) experiment = experiment_open(settings, error);
-  if (!experiment || !check_declarations(experiment, error))
+  GraphChoice choice;
+  if (!experiment || !check_declarations(experiment, error) || !experiment_choose_graph(experiment, &choice, error))
     return false;
-  GraphKind kind = experiment_main_graph(experiment);
-  if (kind == GRAPH_FORWARD && !module_has_entry(experiment->module)) {
+  GraphKind kind = choice.kind;
+  if (kind == GRAPH_FORWARD && !settings->graph && !module_declares(experiment->module, "forward") &&
+      !module_declares(experiment->module, "predict")) {
     if (settings->json)
       puts("{}");
     else
       printf("%s: no errors; it has nothing to run, so no shapes were checked\n", settings->operand);
     return true;
   }
-  g_autoptr(Graph) graph = experiment_graph(experiment, kind, 1, error);
+  g_autoptr(Graph) graph = experiment_graph(experiment, choice, 1, error);
   CompileOptions options;
   if (!graph || !settings_compile_options(settings, &options, error))
     return false;
@@ -150,7 +148,7 @@ const Command CHECK_COMMAND = {
     .name = "check",
     .usage = "FILE.nsm",
     .summary = "Report errors, or shapes, parameters, FLOPs and memory",
-    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_SWITCHES |
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_GRAPH | TAKES_SWITCHES |
              TAKES_JSON,
     .run = run_command,
 };

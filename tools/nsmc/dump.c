@@ -6,10 +6,10 @@
 // After the syntax tree, in the order of DumpStage.
 #define STAGES "syntax|graph|simplified|schedule|memory|kernels|source"
 #define FORMATS "text|dot|json"
-enum { STAGE_SYNTAX, FIRST_COMPILER_STAGE, MAIN_GRAPH = -1 };
+enum { STAGE_SYNTAX, FIRST_COMPILER_STAGE };
 
 typedef struct {
-  int stage, format, graph, batch;
+  int stage, format, batch;
 } DumpOptions;
 
 static bool dump_syntax(const Settings *settings, DumpOptions options, GString *out, GError **error) {
@@ -19,10 +19,10 @@ static bool dump_syntax(const Settings *settings, DumpOptions options, GString *
 
 static bool dump_compilation(const Settings *settings, DumpOptions options, GString *out, GError **error) {
   g_autoptr(Experiment) experiment = experiment_open(settings, error);
-  if (!experiment)
+  GraphChoice choice;
+  if (!experiment || !experiment_choose_graph(experiment, &choice, error))
     return false;
-  GraphKind kind = options.graph == MAIN_GRAPH ? experiment_main_graph(experiment) : (GraphKind)options.graph;
-  g_autoptr(Graph) graph = experiment_graph(experiment, kind, options.batch, error);
+  g_autoptr(Graph) graph = experiment_graph(experiment, choice, options.batch, error);
   CompileOptions target;
   return graph && settings_compile_options(settings, &target, error) &&
          compile_dump(graph, &target, options.stage - FIRST_COMPILER_STAGE, options.format, out, error);
@@ -30,24 +30,23 @@ static bool dump_compilation(const Settings *settings, DumpOptions options, GStr
 
 static bool parse_options(Settings *settings, DumpOptions *options, const Command *command, char **arguments,
                           GError **error) {
-  g_autofree char *stage = NULL, *format = NULL, *graph = NULL;
+  g_autofree char *stage = NULL, *format = NULL;
   const GOptionEntry own[] = {
       {"stage", 0, 0, G_OPTION_ARG_FILENAME, &stage, STAGES, "STAGE"},
       {"format", 0, 0, G_OPTION_ARG_FILENAME, &format, "Default: text", FORMATS},
-      {"graph", 0, 0, G_OPTION_ARG_FILENAME, &graph, "Default: the first that the file has", GRAPH_KINDS},
       {"batch", 0, 0, G_OPTION_ARG_INT, &options->batch, "Of the prediction; default: 1", "N"},
       {0}};
   return settings_parse(settings, command, own, arguments, error) &&
          (stage || fail_usage(error, "`dump` needs --stage " STAGES)) &&
          parse_choice("--stage", stage, STAGES, &options->stage, error) &&
          parse_choice("--format", format, FORMATS, &options->format, error) &&
-         parse_choice("--graph", graph, GRAPH_KINDS, &options->graph, error) &&
+         
          (options->batch > 0 || fail_usage(error, "--batch must be at least 1"));
 }
 
 static bool run_command(const Command *command, char **arguments, GError **error) {
   g_auto(Settings) settings = {0};
-  DumpOptions options = {.format = FORMAT_TEXT, .graph = MAIN_GRAPH, .batch = 1};
+  DumpOptions options = {.format = FORMAT_TEXT,  .batch = 1};
   if (!parse_options(&settings, &options, command, arguments, error))
     return false;
   g_autoptr(GString) out = g_string_new(NULL);
@@ -61,6 +60,6 @@ const Command DUMP_COMMAND = {
     .name = "dump",
     .usage = "FILE.nsm --stage STAGE",
     .summary = "Print a stage of the compilation, from syntax to source",
-    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_SWITCHES,
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_GRAPH | TAKES_SWITCHES,
     .run = run_command,
 };

@@ -1,22 +1,25 @@
 #include "runtime/files/json.h"
+#include "runtime/prediction/metrics.h"
+#include "tools/nsmc/application.h"
 #include "tools/nsmc/commands.h"
 #include "tools/nsmc/fit.h"
-#include "tools/nsmc/forecast.h"
 #include "tools/nsmc/report.h"
 
 static bool run_command(const Command *command, char **arguments, GError **error) {
   g_auto(Settings) settings = {0};
-  g_auto(Forecast) forecast = {0};
-  if (!settings_parse(&settings, command, NULL, arguments, error) ||
-      !forecast_make(&forecast, &settings, error))
+  g_auto(RolloutOptions) options = {0};
+  g_auto(Application) applied = {0};
+  if (!rollout_options_parse(&options, &settings, command, arguments, error) ||
+      !apply_model(&applied, &settings, &options, FOR_SCORES, error))
     return false;
-  warn_of_zero_trajectories(forecast.given);
-  Metrics metrics = measure_errors(forecast.given, dataset_whole(forecast.given), forecast.predicted);
-  g_autoptr(JsonValue) json = metrics_to_json(&metrics);
+  const Dataset *truth = applied.query ? applied.query : applied.given;
+  warn_of_zero_trajectories(truth);
+  g_autoptr(JsonValue) json =
+      measure_errors(truth, applied.rollout, &applied.forecast, applied.model->description.protocol.seen);
   if (settings.json)
     print_json(json);
   else
-    print_metrics(&metrics);
+    print_metrics(json);
   return true;
 }
 

@@ -124,36 +124,80 @@ void experiment_destroy(Experiment *experiment) {
 
 // ---- Graphs
 
-static const DataFacts *facts_of(const Experiment *experiment) {
-  return experiment->dataset ? &experiment->dataset->facts : NULL;
-}
+static const char *const GRAPH_WORDS[] = {[GRAPH_TRAIN] = "train", [GRAPH_PREDICT] = "predict",
+    [GRAPH_ENCODE] = "encode", [GRAPH_DECODE] = "decode", [GRAPH_FORWARD] = "forward"};
 
-GraphKind experiment_main_graph(const Experiment *experiment) {
+static GraphKind main_graph(const Experiment *experiment) {
   if (experiment->tensors || !experiment->dataset)
     return GRAPH_FORWARD;
   if (module_stage_count(experiment->module) > 0)
     return GRAPH_TRAIN;
-  return module_has_prediction(experiment->module) ? GRAPH_PREDICT : GRAPH_FORWARD;
+  return module_dynamics(experiment->module) != DYNAMICS_NONE ? GRAPH_PREDICT : GRAPH_FORWARD;
+}
+
+bool experiment_choose_graph(const Experiment *experiment, GraphChoice *choice, GError **error) {
+  const char *word = experiment->settings->graph;
+  *choice = (GraphChoice){.kind = main_graph(experiment)};
+  if (!word)
+    return true;
+  g_autoptr(GString) words = g_string_new(NULL);
+  for (size_t kind = 0; kind < G_N_ELEMENTS(GRAPH_WORDS); kind++)
+    g_string_append_printf(words, "%s%s", kind ? "|" : "", GRAPH_WORDS[kind]);
+  for (int stage = 0; stage < module_stage_count(experiment->module); stage++)
+    g_string_append_printf(words, "|%s", module_stage_name(experiment->module, stage));
+  int number = 0, first_stage = G_N_ELEMENTS(GRAPH_WORDS);
+  if (!parse_choice("--graph", word, words->str, &number, error))
+    return false;
+  *choice = number < first_stage ? (GraphChoice){.kind = number} : (GraphChoice){GRAPH_TRAIN, number - first_stage};
+  return true;
 }
 
 bool experiment_require(const Experiment *experiment, GraphKind kind, GError **error) {
   const char *source = experiment->settings->operand;
-  if (kind == GRAPH_TRAIN && module_stage_count(experiment->module) == 0)
-    return fail_with(error, "%s has no `train` declaration", source);
-  if (kind == GRAPH_PREDICT && !module_has_prediction(experiment->module))
-    return fail_with(error, "%s has no `predict` declaration", source);
+  const Module *module = experiment->module;
+  if (kind == GRAPH_PREDICT && module_dynamics(module) == DYNAMICS_NONE)
+    return fail_with(error, "%s has no `predict`, `advance` or `predict_frames` declaration", source);
+  if ((kind == GRAPH_TRAIN && module_stage_count(module) == 0) ||
+      ((kind == GRAPH_ENCODE || kind == GRAPH_DECODE) && !module_declares(module, "encode")))
+    return fail_with(error, "%s has no `%s` declaration", source, GRAPH_WORDS[kind]);
   return kind == GRAPH_FORWARD || experiment->dataset ||
          fail_with(error, "%s has no `data` declaration", source);
 }
 
-Graph *experiment_graph(const Experiment *experiment, GraphKind kind, int64_t batch, GError **error) {
-  if (!experiment_require(experiment, kind, error))
+Graph *experiment_graph(const Experiment *experiment, GraphChoice choice, int64_t batch, GError **error) {
+  if (choice.kind == GRAPH_FORWARD)
+    return experiment_entry(experiment, ENTRY_OUTPUTS, error);
+  Module *module = experiment->module;
+  DataFacts facts;
+  if (!experiment_require(experiment, choice.kind, error) ||
+      !describe_use(module, experiment->dataset, &experiment->protocol, &facts, &(Split){0}, error))
     return NULL;
-  if (kind == GRAPH_TRAIN)
-    return module_training_step(experiment->module, facts_of(experiment), 0, &(TrainingStage){0}, error);
-  if (kind == GRAPH_PREDICT)
-    return module_prediction(experiment->module, facts_of(experiment), batch, error);
-  return experiment_entry(experiment, ENTRY_OUTPUTS, error);
+  if (choice.kind == GRAPH_TRAIN)
+    return module_training_step(module, &facts, choice.stage, &(TrainingStage){0}, error);
+  if (choice.kind == GRAPH_PREDICT)
+    return module_prediction(module, &facts, batch, error);
+  return (choice.kind == GRAPH_ENCODE ? module_encoding : module_decoding)(module, &facts, batch, error);
+}
+
+TrainingPlan *experiment_plan(const Experiment *experiment, GError **error) {
+  return experiment_require(experiment, GRAPH_TRAIN, error)
+             ? training_plan_create(experiment->module, experiment->dataset, &experiment->protocol, error)
+             : NULL;
+}
+
+Rollout *experiment_test(const Experiment *experiment, const TrainingPlan *plan, GError **error) {
+  RolloutRequest request = {.given = experiment->dataset,
+                            .part = plan->split.test.trajectories ? plan->split.test : plan->split.training,
+                            .history = experiment->protocol.history,
+                            .cadence = plan->cadence,
+                            .seed = experiment->settings->seed};
+  g_autoptr(Rollout) test = rollout_create(experiment->module, &request, error);
+  if (test && !plan->encoding && (rollout_reads(test, DATA_ENCODED_MEAN) || rollout_reads(test, DATA_ENCODED_STD))) {
+    fail_with(error, "%s: the prediction uses the statistics of the encoded data, but no stage uses that data",
+              experiment->settings->operand);
+    return NULL;
+  }
+  return g_steal_pointer(&test);
 }
 
 Graph *experiment_entry(const Experiment *experiment, EntryMode mode, GError **error) {
@@ -165,7 +209,8 @@ Graph *experiment_entry(const Experiment *experiment, EntryMode mode, GError **e
     if (g_str_has_prefix(tensor->name, INPUT_PREFIX))
       inputs[count++] = (EntryInput){.name = tensor->name + strlen(INPUT_PREFIX), .shape = tensor->shape};
   }
-  return module_entry(experiment->module, facts_of(experiment), inputs, count, mode, error);
+  const DataFacts *facts = experiment->dataset ? &experiment->dataset->facts : NULL;
+ return module_entry(experiment->module, facts, inputs, count, mode, error);
 }
 
 int64_t count_parameters(const Graph *graph) {

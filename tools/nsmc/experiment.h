@@ -3,6 +3,8 @@
 
 #include "runtime/data/protocol.h"
 #include "runtime/files/tensors.h"
+#include "runtime/prediction/rollout.h"
+#include "runtime/training/plan.h"
 #include "tools/nsmc/settings.h"
 
 typedef struct {
@@ -23,17 +25,26 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Experiment, experiment_destroy)
 // Reads or generates the values, into the same Dataset.
 bool experiment_load(Experiment *experiment, GError **error);
 
-#define GRAPH_KINDS "train|predict|forward"
-typedef enum { GRAPH_TRAIN, GRAPH_PREDICT, GRAPH_FORWARD } GraphKind;
+typedef enum { GRAPH_TRAIN, GRAPH_PREDICT, GRAPH_ENCODE, GRAPH_DECODE, GRAPH_FORWARD } GraphKind;
 
-// The first of those that the file has; with --tensors, the entry point.
-GraphKind experiment_main_graph(const Experiment *experiment);
+typedef struct {
+  GraphKind kind;
+  int stage;
+} GraphChoice;
+
+// That of --graph. Else the first stage, the prediction or the entry point, whichever the file has first; with
+// --tensors, the entry point.
+bool experiment_choose_graph(const Experiment *experiment, GraphChoice *choice, GError **error);
 
 // Fails, naming the declaration, if the file lacks what such a graph is made from.
 bool experiment_require(const Experiment *experiment, GraphKind kind, GError **error);
 
-// The first stage's step, the prediction of `batch` samples, or the entry point.
-Graph *experiment_graph(const Experiment *experiment, GraphKind kind, int64_t batch, GError **error);
+// A stage and the entry point have batches of their own.
+Graph *experiment_graph(const Experiment *experiment, GraphChoice choice, int64_t batch, GError **error);
+
+TrainingPlan *experiment_plan(const Experiment *experiment, GError **error);
+// The rollout of the test split; of the training split if there is none, which still finds its mistakes.
+Rollout *experiment_test(const Experiment *experiment, const TrainingPlan *plan, GError **error);
 
 // On the shapes of the `input.*` of --tensors, or else of its annotations.
 Graph *experiment_entry(const Experiment *experiment, EntryMode mode, GError **error);

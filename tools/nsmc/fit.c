@@ -10,21 +10,16 @@
 #include <inttypes.h>
 #include <string.h>
 
-Fit *fit_prepare(const Settings *settings, GError **error) {
+Fit *fit_prepare(const Settings *settings, FitAim aim, GError **error) {
   g_autoptr(Fit) fit = g_new0(Fit, 1);
   Experiment *experiment = fit->experiment = experiment_open(settings, error);
-  if (!experiment || !experiment_require(experiment, GRAPH_TRAIN, error))
+  if (!experiment || !(fit->plan = experiment_plan(experiment, error)))
     return NULL;
-  fit->plan = training_plan_create(experiment->module, experiment->dataset, &experiment->protocol, error);
-  if (!fit->plan)
+  if (aim == FIT_AND_TEST &&
+      !(experiment_require(experiment, GRAPH_PREDICT, error) && training_plan_check_testable(fit->plan, error)))
     return NULL;
-  fit->test = (Rollout){.part = fit->plan->split.test,
-                        .horizon = fit->plan->horizon,
-                        .seed = settings->seed,
-                        .on_progress = progress_of_rollout,
-                        .context = &fit->progress};
-  if (module_has_prediction(experiment->module) &&
-      !(fit->prediction = rollout_graph(experiment->module, experiment->dataset->facts, &fit->test, error)))
+  if (module_dynamics(experiment->module) != DYNAMICS_NONE &&
+      !(fit->test = experiment_test(experiment, fit->plan, error)))
     return NULL;
   return g_steal_pointer(&fit);
 }
@@ -32,7 +27,7 @@ Fit *fit_prepare(const Settings *settings, GError **error) {
 void fit_destroy(Fit *fit) {
   progress_clear(&fit->progress);
   g_clear_pointer(&fit->engine, engine_destroy);
-  g_clear_pointer(&fit->prediction, graph_destroy);
+  g_clear_pointer(&fit->test, rollout_destroy);
   g_clear_pointer(&fit->plan, training_plan_destroy);
   g_clear_pointer(&fit->experiment, experiment_destroy);
   g_free(fit->model_path);
@@ -99,6 +94,40 @@ static void warn_of_constant_channels(const Dataset *dataset, DataPart training)
                 dataset->name, channel);
 }
 
+// Those of all the fit's graphs, by name: each with a use that trains it, if there is one.
+static GTree *list_parameters(const Fit *fit) {
+  GTree *parameters = g_tree_new((GCompareFunc)strcmp);
+  g_autoptr(GPtrArray) graphs = g_ptr_array_new();
+  for (int i = 0; i < fit->plan->stage_count; i++)
+    g_ptr_array_add(graphs, fit->plan->stages[i].step);
+  RolloutGraphs tested = fit->test ? rollout_graphs(fit->test) : (RolloutGraphs){0};
+  for (const Graph **graph = tested.items; *graph; graph++)
+    g_ptr_array_add(graphs, (Graph *)*graph);
+  for (guint g = 0; g < graphs->len; g++) {
+    const Graph *graph = graphs->pdata[g];
+    for (Variable *variable = graph->variables.items; variable < graph->variables.items + graph->variables.count; variable++)
+      if (variable->role == ROLE_PARAMETER && (variable->next != NO_NODE || !g_tree_lookup(parameters, variable->name)))
+        g_tree_insert(parameters, (char *)variable->name, variable);
+  }
+  return parameters;
+}
+
+static void introduce_model(const Fit *fit) {
+  g_autoptr(GTree) parameters = list_parameters(fit);
+  int64_t count = 0, untrained = 0;
+  const char *example = NULL;
+  for (GTreeNode *node = g_tree_node_first(parameters); node; node = g_tree_node_next(node)) {
+    const Variable *variable = g_tree_node_value(node);
+    count += shape_count(variable->shape);
+    untrained += variable->next == NO_NODE ? shape_count(variable->shape) : 0;
+    example = example || variable->next != NO_NODE ? example : variable->name;
+  }
+  fprintf(stderr, "model: %s parameters\n", with_commas(count).text);
+  if (untrained)
+    warn_user("no stage trains %s of them, such as %s, so they keep their initial values", with_commas(untrained).text,
+              example);
+}
+
 static void introduce(const Fit *fit) {
   const Dataset *dataset = fit->plan->dataset;
   Split split = fit->plan->split;
@@ -106,11 +135,10 @@ static void introduce(const Fit *fit) {
   shape_print(shape, shape_insert(batch_shape(dataset->facts, dataset->trajectories), 1, dataset->frames));
   fprintf(stderr, "data: %s %s; %s: %" PRId64 " to train on, %" PRId64 " to test\n", dataset->name,
           shape->str, split.by_time ? "frames" : "trajectories",
-          split.by_time ? split.training.frames : split.training.trajectories,
-          split.by_time ? split.test.frames - 1 : split.test.trajectories);
-  fprintf(stderr, "model: %s parameters\n",
-          with_commas(count_parameters(fit->plan->stages[fit->plan->stage_count - 1].step)).text);
-  warn_of_zero_trajectories(dataset);
+          split.by_time ? split.training.windows * split.training.frames : split.training.trajectories,
+          split.by_time ? split.test.windows * (split.test.frames - given_frames(&fit->experiment->protocol)) : split.test.trajectories);
+  introduce_model(fit);
+warn_of_zero_trajectories(dataset);
   warn_of_constant_channels(dataset, split.training);
 }
 
@@ -150,10 +178,13 @@ static bool save(const Fit *fit, GError **error) {
   ModelDescription description = {.module = experiment->module,
                                   .facts = experiment->dataset->facts,
                                   .layout = experiment->layout,
-                                  .horizon = fit->plan->horizon};
+                                  .protocol = experiment->protocol, .cadence = fit->plan->cadence};
   // The prediction may have parameters that no stage reads.
-  if ((fit->prediction && !engine_initialize(fit->engine, fit->prediction, error)) ||
-      !model_file_write(&description, fit->engine, fit->model_path, error))
+  RolloutGraphs graphs = fit->test ? rollout_graphs(fit->test) : (RolloutGraphs){0};
+  for (const Graph **graph = graphs.items; *graph; graph++)
+    if (!engine_initialize(fit->engine, *graph, error))
+      return false;
+  if (!model_file_write(&description, fit->engine, fit->model_path, error))
     return false;
   // Any metrics there are those of the model that was just replaced.
   g_unlink(fit->metrics_path);
@@ -168,7 +199,8 @@ bool fit_train(Fit *fit, GError **error) {
   introduce(fit);
   Display display = {
       .progress = &fit->progress, .engine = fit->engine, .device = g_strdup(engine_describe(fit->engine))};
-  bool trained = train(fit->engine, fit->plan, settings->seed, show_step, &display, error);
+  TrainingWatch watch = {show_step, &display, {.report = progress_of_encoding, &fit->progress}};
+  bool trained = train(fit->engine, fit->plan, settings->seed, watch, error);
   g_free(display.device);
   return trained ? save(fit, error) : advise_on_training(fit->experiment, fit->plan, fit->engine, error);
 }

@@ -1,7 +1,7 @@
 // What `run` and `train` share: from a .nsm file to a model file.
 #pragma once
 
-#include "runtime/training/rollout.h"
+#include "runtime/prediction/rollout.h"
 #include "runtime/training/trainer.h"
 #include "tools/nsmc/experiment.h"
 #include "tools/nsmc/progress.h"
@@ -9,15 +9,16 @@
 typedef struct {
   Experiment *experiment;
   TrainingPlan *plan;
-  Rollout test;
-  Graph *prediction; // for the test; NULL if the file has no `predict`
+  Rollout *test; // NULL if the file does not say how it predicts
   Engine *engine;
   char *model_path, *metrics_path;
   Progress progress;
 } Fit;
 
+typedef enum { FIT_ONLY, FIT_AND_TEST } FitAim;
+
 // Finds every mistake that can be found without the data's values.
-Fit *fit_prepare(const Settings *settings, GError **error);
+Fit *fit_prepare(const Settings *settings, FitAim aim, GError **error);
 void fit_destroy(Fit *fit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fit, fit_destroy)
 

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -55,14 +56,15 @@ void progress_show(Progress *progress, const char *label, int64_t done, int64_t 
   progress->last_shown = seconds_now();
   int columns = terminal_columns();
   g_autoptr(GString) line = g_string_new(label);
-  if (columns) {
-    g_string_append(line, " [");
-    for (int64_t cell = 1; cell <= BAR_WIDTH; cell++)
-      g_string_append_c(line, cell * total <= done * BAR_WIDTH ? '#' : '-');
-    g_string_append_c(line, ']');
-  }
   g_string_append_printf(line, " %" PRId64 "/%" PRId64 "%s%s", done, total, *note ? "  " : "", note);
   append_pace(line, progress, done, total);
+  // On a narrow terminal the bar gives way to the figures.
+  if (columns > (int)line->len + BAR_WIDTH + 3) {
+    g_autoptr(GString) bar = g_string_new(" [");
+    for (int64_t cell = 1; cell <= BAR_WIDTH; cell++)
+      g_string_append_c(bar, cell * total <= done * BAR_WIDTH ? '#' : '-');
+    g_string_insert(line, (gssize)strlen(label), g_string_append_c(bar, ']')->str);
+  }
 
   progress->active = done < total;
   progress->drawn = columns && progress->active;
@@ -79,9 +81,14 @@ void progress_clear(Progress *progress) {
   *progress = (Progress){0};
 }
 
+void progress_of_encoding(void *progress, int64_t done, int64_t total) {
+  if (progress_due(progress, done, total))
+    progress_show(progress, "encode", done, total, "frames");
+}
+
 void progress_of_rollout(void *progress, int64_t done, int64_t total) {
   if (progress_due(progress, done, total))
-    progress_show(progress, "predict", done, total, "frames");
+    progress_show(progress, "predict", done, total, "");
 }
 
 static void progress_of_compilation(void *progress, int done, int total) {

@@ -38,12 +38,29 @@ void print_json(const json_t *value) {
   fputs(text->str, stdout);
 }
 
-void print_metrics(const Metrics *metrics) {
-  printf("%s %s, %s predicted frame%s each\n", with_commas(metrics->trajectories).text,
-         metrics->trajectories == 1 ? "trajectory" : "trajectories", with_commas(metrics->frames).text,
-         metrics->frames == 1 ? "" : "s");
+static int64_t count_in(const json_t *metrics, const char *key) {
+  return json_integer_value(json_object_get(metrics, key));
+}
+
+static void print_row(const json_t *metrics, const char *title, const char *key) {
+  g_autofree char *other = g_strconcat("persistence_", key, NULL);
+  printf("%-12s %12.4g %12.4g\n", title, json_number_value(json_object_get(metrics, key)),
+         json_number_value(json_object_get(metrics, other)));
+}
+
+void print_metrics(const json_t *metrics) {
+  int64_t trajectories = count_in(metrics, "trajectories"), frames = count_in(metrics, "frames");
+  printf("%s %s", with_commas(trajectories).text, trajectories == 1 ? "trajectory" : "trajectories");
+  if (count_in(metrics, "windows") > 1)
+    printf(" of %s windows", with_commas(count_in(metrics, "windows")).text);
+  printf(", %s predicted frame%s each\n", with_commas(frames).text, frames == 1 ? "" : "s");
   printf("%-12s %12s %12s\n", "", "model", "persistence");
-  printf("%-12s %12.4g %12.4g\n", "relative L2", metrics->model.relative_l2,
-         metrics->persistence.relative_l2);
-  printf("%-12s %12.4g %12.4g\n", "MSE", metrics->model.mse, metrics->persistence.mse);
+  print_row(metrics, "relative L2", "relative_l2");
+  print_row(metrics, "MSE", "mse");
+  if (json_is_number(json_object_get(metrics, "mse_out_t"))) {
+    print_row(metrics, "MSE, In-t", "mse_in_t");
+    print_row(metrics, "MSE, Out-t", "mse_out_t");
+  }
+  if (json_object_get(metrics, "spread"))
+    printf("%-12s %12.4g\n", "spread", json_number_value(json_object_get(metrics, "spread")));
 }

@@ -1,7 +1,9 @@
 // Results as they appear on standard output.
 #pragma once
 
-#include "runtime/training/metrics.h"
+#include <glib.h>
+#include <jansson.h>
+#include <stdint.h>
 
 // Numbers for people, returned by value to go straight into printf.
 typedef struct {
@@ -16,4 +18,4 @@ GString *format_json(const json_t *value);
 void print_json(const json_t *value);
 
 // A table of the model beside persistence.
-void print_metrics(const Metrics *metrics);
+void print_metrics(const json_t *metrics);

@@ -1,14 +1,15 @@
 #include "runtime/files/json.h"
 #include "runtime/files/output.h"
+#include "runtime/prediction/metrics.h"
+#include "tools/nsmc/application.h"
 #include "tools/nsmc/commands.h"
 #include "tools/nsmc/fit.h"
 #include "tools/nsmc/report.h"
 
 #include <stdio.h>
 
-static bool report(const Fit *fit, const Metrics *metrics, GError **error) {
-  g_autoptr(JsonValue) json = metrics_to_json(metrics);
-  g_autoptr(GString) text = format_json(json);
+static bool report(const Fit *fit, const json_t *metrics, GError **error) {
+ g_autoptr(GString) text = format_json(metrics);
   if (!output_write(fit->metrics_path, text->str, text->len, error))
     return false;
   if (fit->experiment->settings->json) {
@@ -24,18 +25,18 @@ static bool run_command(const Command *command, char **arguments, GError **error
   g_auto(Settings) settings = {0};
   if (!settings_parse(&settings, command, NULL, arguments, error))
     return false;
-  g_autoptr(Fit) fit = fit_prepare(&settings, error);
-  if (!fit || !experiment_require(fit->experiment, GRAPH_PREDICT, error) ||
-      !training_plan_check_testable(fit->plan, error) || !fit_train(fit, error))
+  g_autoptr(Fit) fit = fit_prepare(&settings, FIT_AND_TEST, error);
+  if (!fit || !fit_train(fit, error))
     return false;
   fprintf(stderr, "wrote %s\n", fit->model_path);
 
-  const Dataset *truth = fit->experiment->dataset;
-  g_autoptr(Dataset) prediction = roll_out(fit->engine, fit->prediction, truth, &fit->test, error);
-  if (!prediction)
+  warn_of_frames_left_out(fit->test);
+  g_auto(Forecast) forecast = {0};
+  if (!roll_out(fit->engine, fit->test, (Tally){.report = progress_of_rollout, &fit->progress}, &forecast, error))
     return false;
-  Metrics metrics = measure_errors(truth, fit->test.part, prediction);
-  return report(fit, &metrics, error);
+  g_autoptr(JsonValue) metrics =
+      measure_errors(fit->experiment->dataset, fit->test, &forecast, fit->experiment->protocol.seen);
+  return report(fit, metrics, error);
 }
 
 const Command RUN_COMMAND = {

@@ -80,6 +80,8 @@ static void add_shared_options(GOptionGroup *group, SharedOptions takes, Setting
                      "Set a constant to a number, a word or a list: 1,2,4", "NAME=VALUE"}},
     {TAKES_TENSORS, {"tensors", 0, 0, text, &settings->tensors,
                      "A safetensors file with the entry point's input.*", "FILE"}},
+    {TAKES_GRAPH, {"graph", 0, 0, text, &settings->graph,
+                   "train, a stage's name, predict, encode, decode or forward", "NAME"}},
     {TAKES_DATA, {"data", 0, 0, text, &settings->data, "An HDF5 file of trajectories", "FILE"}},
     {TAKES_DATA, {"fields", 0, 0, text, &settings->fields, "Its data sets that hold the fields", "U,V"}},
     {TAKES_DATA, {"axes", 0, 0, text, &settings->axes, "Their order of n, t, x, y, z, p and c", "n,t,x"}},
@@ -151,8 +153,8 @@ bool settings_parse(Settings *settings, const Command *command, const GOptionEnt
 void settings_clear(Settings *settings) {
   char *texts[] = {settings->operand, settings->output,      settings->data,
                    settings->tensors, settings->fields,      settings->axes,
-                   settings->time,    settings->coordinates, settings->parameters};
-  for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+                   settings->time,    settings->coordinates, settings->parameters, settings->graph};
+ for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
     g_free(texts[i]);
   g_strfreev(settings->defines);
 }

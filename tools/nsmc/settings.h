@@ -15,13 +15,14 @@ typedef enum {
   TAKES_SWITCHES = 1 << 7, // --no-fuse, --switch-off
   TAKES_JSON = 1 << 8,
   TAKES_FORCE = 1 << 9,
+TAKES_GRAPH = 1 << 10,
   TAKES_ENGINE = TAKES_DEVICE | TAKES_THREADS | TAKES_SEED,
 } SharedOptions;
 
 // Paths and names are kept as the bytes that were typed. Whatever was not given is zero.
 typedef struct {
   char *operand;
-  char *output, *data, *tensors;
+  char *output, *data, *tensors, *graph;
   GStrv defines;
   char *fields, *axes, *time, *coordinates, *parameters;
   EngineOptions engine;

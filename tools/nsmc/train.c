@@ -7,7 +7,7 @@ static bool run_command(const Command *command, char **arguments, GError **error
   g_auto(Settings) settings = {0};
   if (!settings_parse(&settings, command, NULL, arguments, error))
     return false;
-  g_autoptr(Fit) fit = fit_prepare(&settings, error);
+  g_autoptr(Fit) fit = fit_prepare(&settings, FIT_ONLY, error);
   if (!fit || !fit_train(fit, error))
     return false;
   puts(fit->model_path);

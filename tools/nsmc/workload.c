@@ -1,31 +1,42 @@
 #include "tools/nsmc/workload.h"
 
-#include "tools/generators/generators.h"
+#include "runtime/data/statistics.h"
+#include "runtime/feeding/batch.h"
+#include "runtime/training/data_variables.h"
 #include "tools/nsmc/advice.h"
 
-static bool prepare_training(Workload *workload, Experiment *experiment, GError **error) {
-  TrainingPlan *plan =
-      training_plan_create(experiment->module, experiment->dataset, &experiment->protocol, error);
-  workload->plan = plan;
+static bool prepare_training(Workload *workload, Experiment *experiment, int stage, GError **error) {
+  TrainingPlan *plan = workload->plan = experiment_plan(experiment, error);
   if (!plan || !experiment_load(experiment, error) ||
-      !write_data_variables(workload->engine, plan->dataset, plan->split.training, plan->duration, error))
+      !write_data_variables(workload->engine, plan->dataset, plan->split.training, plan->cadence, error))
     return false;
-  workload->trainer = trainer_create(workload->engine, &plan->stages[0], experiment->settings->seed,
+  workload->trainer = trainer_create(workload->engine, plan, stage, experiment->settings->seed,
                                      (TrainingWatch){0}, error);
   if (!workload->trainer)
     return advise_on_training(experiment, plan, workload->engine, error);
-  workload->graph = plan->stages[0].step;
+  workload->graph = plan->stages[stage].step;
   workload->executable = trainer_executable(workload->trainer);
   return true;
 }
 
-static bool describe_data(Engine *engine, Experiment *experiment, GError **error) {
+// Every sample gets the case of the first trajectory, and a lead time of 0 until write_inputs.
+static bool write_cases(Engine *engine, const Graph *graph, const Dataset *dataset, GError **error) {
+  Source source = source_of(dataset, dataset_whole(dataset));
+  source.states = NULL;
+  Gathers gathers = list_gathers(graph, source);
+  g_autofree Draw *draws = g_new0(Draw, gathers.batch);
+  g_autoptr(Batch) batch = prepare_inputs(engine, graph, &source, error) ? batch_create(engine, &gathers, error) : NULL;
+  return batch && batch_send(batch, draws, error) && engine_wait(engine, error);
+}
+
+static bool describe_data(const Workload *workload, Experiment *experiment, GraphKind kind, GError **error) {
   const Dataset *dataset = experiment->dataset;
   if (!dataset)
     return true;
-  DataPart whole = dataset_whole(dataset);
+  Cadence cadence = {.step = even_time_step(dataset), .duration = dataset->times[dataset->frames - 1] - dataset->times[0]};
   return experiment_load(experiment, error) &&
-         write_data_variables(engine, dataset, whole, longest_lead_time(dataset, whole, 0), error);
+         write_data_variables(workload->engine, dataset, dataset_whole(dataset), cadence, error) &&
+         (kind == GRAPH_FORWARD || write_cases(workload->engine, workload->graph, dataset, error));
 }
 
 // Standard-normal values, unless --tensors has the input.
@@ -43,31 +54,29 @@ static bool write_inputs(const Workload *workload, const Experiment *experiment,
   g_autoptr(GRand) random = g_rand_new_with_seed(experiment->settings->seed);
   for (int i = 0; i < workload->graph->variables.count; i++) {
     const Variable *variable = &workload->graph->variables.items[i];
-    if (variable->role == ROLE_INPUT &&
+    if (variable->role == ROLE_INPUT && !g_str_has_prefix(variable->name, CASE_PREFIX) &&
         !write_input(workload->engine, variable, experiment->tensors, random, error))
       return false;
   }
   return true;
 }
 
-static bool prepare_inference(Workload *workload, Experiment *experiment, int64_t batch, GError **error) {
-  workload->own_graph = experiment_graph(experiment, experiment_main_graph(experiment), batch, error);
+static bool prepare_inference(Workload *workload, Experiment *experiment, GraphChoice choice, int64_t batch, GError **error) {
+  workload->own_graph = experiment_graph(experiment, choice, batch, error);
   workload->graph = workload->own_graph;
-  if (!workload->graph || !describe_data(workload->engine, experiment, error) ||
+  if (!workload->graph || !describe_data(workload, experiment, choice.kind, error) ||
       !engine_initialize(workload->engine, workload->graph, error))
     return false;
   workload->own_executable = executable_create(workload->engine, workload->graph, error);
   workload->executable = workload->own_executable;
   return workload->executable ? write_inputs(workload, experiment, error)
-                              : advise_on_prediction(experiment, batch, workload->engine, error);
+                              : advise_on_prediction(experiment, choice, batch, workload->engine, error);
 }
 
-Workload *workload_create(Experiment *experiment, Engine *engine, int64_t batch, GError **error) {
+Workload *workload_create(Experiment *experiment, GraphChoice choice, Engine *engine, int64_t batch, GError **error) {
   g_autoptr(Workload) workload = g_new(Workload, 1);
   *workload = (Workload){.engine = engine};
-  bool ready = experiment_main_graph(experiment) == GRAPH_TRAIN
-                   ? prepare_training(workload, experiment, error)
-                   : prepare_inference(workload, experiment, batch, error);
+  bool ready = choice.kind == GRAPH_TRAIN ? prepare_training(workload, experiment, choice.stage, error) : prepare_inference(workload, experiment, choice, batch, error);
   return ready ? g_steal_pointer(&workload) : NULL;
 }
 

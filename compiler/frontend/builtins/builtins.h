@@ -17,5 +17,8 @@ BuiltinFunction builtin_reshape, builtin_permute, builtin_broadcast, builtin_sli
 BuiltinFunction builtin_pointwise, builtin_sum, builtin_amax, builtin_iota, builtin_random, builtin_step,
     builtin_total_steps, builtin_grad;
 
+// control.c
+BuiltinFunction builtin_at_intervals, builtin_iterate;
+
 // einsum.c, rearrange.c and correlate.c
 BuiltinFunction builtin_einsum, builtin_rearrange, builtin_correlate, builtin_correlate_transposed;

@@ -52,5 +52,7 @@ const Builtin BUILTINS[] = {
     {"step", builtin_step, .required = 0},
     {"total_steps", builtin_total_steps, .required = 0},
     {"grad", builtin_grad, 2, .formals = {"y", "x"}},
-    {0},
+    {"at_intervals", builtin_at_intervals, 2, .formals = {"steps", "function"}},
+{"iterate", builtin_iterate, 3, .formals = {"times", "start", "function"}},
+{0},
 };

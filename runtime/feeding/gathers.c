@@ -1,0 +1,84 @@
+#include "runtime/feeding/gathers.h"
+
+Source source_of(const Dataset *dataset, DataPart part) {
+  return (Source){dataset, part, dataset, part, .copies = 1, .spacing = 1};
+}
+
+Source source_with_states(Source source, const Dataset *states) {
+  source.states = states;
+  source.part = dataset_whole(states);
+  source.copies = states->trajectories / run_count(source.case_part);
+  return source;
+}
+
+static double state_row(const Source *source, int64_t run, int64_t frame) {
+  FrameIndex index = run_frame(source->part, run, frame);
+  return (double)(index.trajectory * source->states->frames + index.frame);
+}
+
+static double pick_start(const Source *source, const Draw *draw, int64_t which) {
+  return state_row(source, draw->sample.run, draw->sample.first + which * source->spacing);
+}
+
+static double pick_target(const Source *source, const Draw *draw, G_GNUC_UNUSED int64_t which) {
+  return state_row(source, draw->sample.run, draw->sample.target);
+}
+
+static double pick_case(const Source *source, const Draw *draw, G_GNUC_UNUSED int64_t which) {
+  return (double)run_frame(source->case_part, draw->sample.run / source->copies, 0).trajectory;
+}
+
+static double pick_lead_time(G_GNUC_UNUSED const Source *source, const Draw *draw, G_GNUC_UNUSED int64_t which) {
+  return draw->lead_time;
+}
+
+static double pick_number(G_GNUC_UNUSED const Source *source, const Draw *draw, G_GNUC_UNUSED int64_t which) {
+  return (double)draw->number;
+}
+
+static void add(Gathers *gathers, const Graph *graph, Gather gather) {
+  const Variable *variable = graph_variable(graph, gather.name);
+  if (!variable || variable->role != ROLE_INPUT)
+    return;
+  gather.shape = variable->shape;
+  gather.picks = shape_count(gather.shape) / gathers->batch / gather.width;
+  gathers->items[gathers->count++] = gather;
+}
+
+Gathers list_gathers(const Graph *graph, Source source) {
+  Gathers gathers = {source, .batch = graph_variable(graph, INPUT_START)->shape.size[0]};
+  const Dataset *states = source.states, *cases = source.cases;
+  if (states) {
+    Gather frames = {INPUT_START, .table = states->values, .width = frame_size(states->facts), .pick = pick_start,
+                     .rows = (source.part.first_trajectory + source.part.trajectories) * states->frames};
+    add(&gathers, graph, frames);
+    frames.name = INPUT_TARGET;
+    frames.pick = pick_target;
+    add(&gathers, graph, frames);
+  }
+  int64_t points = shape_count(cases->facts.grid), rows = cases->trajectories;
+  const Gather others[] = {
+      {INPUT_LEAD_TIME, .width = 1, .pick = pick_lead_time},
+      {CASE_INDEX, .width = 1, .pick = pick_number},
+      {CASE_POINTS, .table = cases->points, rows, points * cases->facts.dimensions, .pick = pick_case},
+      {CASE_MASK, .table = cases->mask, rows, points, .pick = pick_case},
+      {CASE_PARAMETERS, .table = cases->parameters, rows, cases->facts.parameters, .pick = pick_case}};
+  for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+    add(&gathers, graph, others[i]);
+  return gathers;
+}
+
+static bool write_shared(Engine *engine, const Graph *graph, const char *name, const float *values, GError **error) {
+  const Variable *variable = graph_variable(graph, name);
+  return !variable || variable->role == ROLE_INPUT || engine_write(engine, name, variable->shape, values, error);
+}
+
+bool prepare_inputs(Engine *engine, const Graph *graph, const Source *source, GError **error) {
+  engine_drop(engine, INPUT_PREFIX);
+  engine_drop(engine, OUTPUT_PREFIX);
+  engine_drop(engine, STATE_PREFIX);
+  const Dataset *cases = source->cases;
+  g_autofree float *grid = cases->facts.points == POINTS_GRID ? dataset_points(cases) : NULL;
+  return write_shared(engine, graph, CASE_POINTS, grid ? grid : cases->points, error) &&
+         write_shared(engine, graph, CASE_MASK, cases->mask, error);
+}

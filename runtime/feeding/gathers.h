@@ -1,0 +1,50 @@
+// Where a graph's inputs come from. Each is some rows of a table on the host, or a number, for each sample.
+#pragma once
+
+#include "runtime/data/dataset.h"
+#include "runtime/engine.h"
+
+// Runs of states, and the runs whose points and parameters go with them.
+typedef struct {
+  const Dataset *states; // NULL if the caller writes those inputs itself
+  DataPart part;
+  const Dataset *cases;
+  DataPart case_part;
+  int64_t copies;  // consecutive runs of states that share a case
+  int64_t spacing; // from one frame of INPUT_START to the next
+} Source;
+
+Source source_of(const Dataset *dataset, DataPart part);
+// The same cases, for all the runs of other states.
+Source source_with_states(Source source, const Dataset *states);
+
+typedef struct {
+  Sample sample;
+  double lead_time;
+  int64_t number;
+} Draw;
+
+typedef struct {
+  const char *name;
+  Shape shape;
+  const float *table; // NULL if what is picked is the value itself
+  int64_t rows, width;
+  int64_t picks; // for each sample
+  double (*pick)(const Source *source, const Draw *draw, int64_t which);
+} Gather;
+
+enum { MAX_GATHERS = 7 };
+
+typedef struct {
+  Source source;
+  int64_t batch;
+  int count;
+  Gather items[MAX_GATHERS];
+} Gathers;
+
+// Those of the graph's inputs that differ from sample to sample. The source's data sets must outlive them.
+Gathers list_gathers(const Graph *graph, Source source);
+
+// Drops the inputs, outputs and state that the last executable left, whose shapes the next may not share, and
+// writes the inputs that are the same for all samples.
+bool prepare_inputs(Engine *engine, const Graph *graph, const Source *source, GError **error);

@@ -1,0 +1,130 @@
+#include "runtime/prediction/metrics.h"
+
+#include <math.h>
+
+// A mean of the terms that exist; 0 if there is none.
+typedef struct {
+  double sum;
+  int64_t count;
+} Mean;
+
+static void include(Mean *mean, double term) {
+  mean->sum += isfinite(term) ? term : 0;
+  mean->count += isfinite(term) != 0;
+}
+
+static json_t *mean_to_json(Mean mean) {
+  return json_real(mean.sum / (double)MAX(mean.count, 1));
+}
+
+static double mean_square(const float *values, const float *origin, int64_t count) {
+  double sum = 0;
+  for (int64_t i = 0; i < count; i++) {
+    double distance = (double)values[i] - (origin ? origin[i] : 0);
+    sum += distance * distance;
+  }
+  return sum / (double)count;
+}
+
+// Pearson's, of values that are `stride` apart. Not finite if either side is constant.
+static double correlation(const float *a, const float *b, int64_t count, int64_t stride) {
+  double sum_a = 0, sum_b = 0, squares_a = 0, squares_b = 0, products = 0, n = (double)count;
+  for (int64_t i = 0; i < count * stride; i += stride) {
+    double x = (double)a[i] - a[0], y = (double)b[i] - b[0];
+    sum_a += x, sum_b += y;
+    squares_a += x * x, squares_b += y * y, products += x * y;
+  }
+  return (products - sum_a * sum_b / n) / sqrt((squares_a - sum_a * sum_a / n) * (squares_b - sum_b * sum_b / n));
+}
+
+typedef struct {
+  const Dataset *truth;
+  const Rollout *rollout;
+  const Dataset *guess; // NULL for persistence
+  int64_t seen;
+  Mean relative_l2, mse, mse_in_t, mse_out_t;
+  Mean *mse_by_frame, *correlation_by_frame; // for the guess only
+} Comparison;
+
+static const float *true_frame(const Comparison *comparison, int64_t run, int64_t shown) {
+  const Rollout *rollout = comparison->rollout;
+  return run_values(comparison->truth, rollout->request.part, run, shown_frame(rollout, shown).frame);
+}
+
+static int64_t true_points(const Comparison *comparison, int64_t run) {
+  return point_count(comparison->truth, run_frame(comparison->rollout->request.part, run, 0).trajectory);
+}
+
+static void compare_run(Comparison *comparison, int64_t run) {
+  const Rollout *rollout = comparison->rollout;
+  int64_t points = true_points(comparison, run), channels = comparison->truth->facts.channels;
+  double errors = 0, squares = 0;
+  for (int64_t shown = 0; shown < rollout->shown->len; shown++) {
+    const float *wanted = true_frame(comparison, run, shown);
+    const float *got = comparison->guess ? dataset_frame(comparison->guess, run, shown)
+                                         : true_frame(comparison, run, MIN(shown, rollout->given - 1));
+    double error = mean_square(got, wanted, points * channels);
+    bool unseen = comparison->seen && shown_frame(rollout, shown).frame >= comparison->seen;
+    include(unseen ? &comparison->mse_out_t : &comparison->mse_in_t, error);
+    if (shown >= rollout->given) {
+      include(&comparison->mse, error);
+      errors += error;
+      squares += mean_square(wanted, NULL, points * channels);
+    }
+    if (!comparison->guess)
+      continue;
+    include(&comparison->mse_by_frame[shown], error);
+    for (int64_t channel = 0; channel < channels; channel++)
+      include(&comparison->correlation_by_frame[shown], correlation(got + channel, wanted + channel, points, channels));
+  }
+  include(&comparison->relative_l2, sqrt(errors / squares));
+}
+
+static void compare(Comparison *comparison, const char *prefix, json_t *figures) {
+  for (int64_t run = 0; run < run_count(comparison->rollout->request.part); run++)
+    compare_run(comparison, run);
+  const char *names[] = {"relative_l2", "mse", "mse_in_t", "mse_out_t"};
+  Mean means[] = {comparison->relative_l2, comparison->mse, comparison->mse_in_t, comparison->mse_out_t};
+  for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+    g_autofree char *key = g_strconcat(prefix, names[i], NULL);
+    json_object_set_new(figures, key, means[i].count || i == 0 ? mean_to_json(means[i]) : json_null());
+  }
+}
+
+static double spread_of(const Comparison *comparison, const Dataset *spread) {
+  Mean variance = {0};
+  for (int64_t run = 0; run < spread->trajectories; run++)
+    for (int64_t shown = comparison->rollout->given; shown < spread->frames; shown++)
+      include(&variance, mean_square(dataset_frame(spread, run, shown), NULL,
+                                     true_points(comparison, run) * spread->facts.channels));
+  return sqrt(variance.sum / (double)MAX(variance.count, 1));
+}
+
+json_t *measure_errors(const Dataset *truth, const Rollout *rollout, const Forecast *forecast, int64_t seen) {
+  int64_t frames = rollout->shown->len;
+  g_autofree Mean *errors = g_new0(Mean, frames), *correlations = g_new0(Mean, frames);
+  Comparison model = {truth, rollout, forecast->mean, seen, .mse_by_frame = errors, correlations};
+  json_t *figures = json_object();
+  compare(&model, "", figures);
+  compare(&(Comparison){truth, rollout, .seen = seen}, "persistence_", figures);
+  if (forecast->spread)
+    json_object_set_new(figures, "spread", json_real(spread_of(&model, forecast->spread)));
+
+  json_t *times = json_array(), *by_frame = json_array(), *correlation_by_frame = json_array();
+  for (int64_t shown = 0; shown < frames; shown++) {
+    json_array_append_new(times, json_real(shown_frame(rollout, shown).time));
+    json_array_append_new(by_frame, mean_to_json(errors[shown]));
+    json_array_append_new(correlation_by_frame, correlations[shown].count ? mean_to_json(correlations[shown]) : json_null());
+  }
+  DataPart part = rollout->request.part;
+  // clang-format off
+  json_object_update_new(figures, json_pack("{s:I, s:I, s:I, s:o, s:o, s:o}",
+      "trajectories", (json_int_t)part.trajectories,
+      "windows", (json_int_t)part.windows,
+      "frames", (json_int_t)(frames - rollout->given),
+      "times", times,
+      "mse_by_frame", by_frame,
+      "correlation_by_frame", correlation_by_frame));
+  // clang-format on
+  return figures;
+}

@@ -1,0 +1,7 @@
+// The graphs of a .nsm file with its own data, as the command builds them.
+#pragma once
+
+#include "tools/nsmc/experiment.h"
+
+// `name` is as for --graph, or NULL for the file's main graph. A prediction has a batch of 1.
+Graph *example_graph(const char *path, const char *const *defines, const char *name);
