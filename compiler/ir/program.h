@@ -60,9 +60,8 @@ typedef struct {
 } LibraryProduct;
 
 typedef struct {
-  int kernel;
+  int kernel, argument_count;
   const Argument *arguments;
-  int argument_count;
   int64_t tasks;        // independent, and about equal in cost
   int64_t flops, bytes; // of all tasks, for one part
   Origin origin;

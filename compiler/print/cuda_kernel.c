@@ -7,24 +7,15 @@
 // Two blocks on a multiprocessor hide each other's barriers. It limits a thread to 128 registers.
 enum { BLOCKS_AT_ONCE = 2 };
 
-// Prints each distinct nest once, and gives the name of the nest of every call, in order. Names come from the
-// text and have guards, so that kernels compiled together share their equal nests.
-static GPtrArray *print_nests(GString *out, const GridKernel *kernel, Precision precision) {
+// Gives the name of the nest of every call, in order.
+static GPtrArray *define_nests(Definitions *definitions, const GridKernel *kernel) {
   // Calls keep a long kernel quick to compile.
   bool alone = kernel->ranges.count == 1 && kernel->ranges.items[0].calls.count == 1;
-  GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-  for (int r = 0; r < kernel->ranges.count; r++) {
-    for (int c = 0; c < kernel->ranges.items[r].calls.count; c++) {
-      g_autoptr(GString) text = g_string_new(NULL);
-      print_cuda_nest(text, &kernel->ranges.items[r].calls.items[c].nest, precision,
-                      alone ? "__forceinline__" : "__noinline__");
-      char *name = name_from_text("nest", text);
-      if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
-        g_string_append_printf(out, "#ifndef has_%1$s\n#define has_%1$s\nnamespace %1$s {\n%2$s}\n#endif\n",
-                               name, text->str);
-      g_ptr_array_add(names, name);
-    }
-  }
+  GPtrArray *names = g_ptr_array_new();
+  for (int r = 0; r < kernel->ranges.count; r++)
+    for (int c = 0; c < kernel->ranges.items[r].calls.count; c++)
+      g_ptr_array_add(names, (char *)define_nest(definitions, &kernel->ranges.items[r].calls.items[c].nest,
+                                                 alone ? "__forceinline__" : "__noinline__"));
   return names;
 }
 
@@ -61,7 +52,8 @@ static void print_range(Printer *printer, const BlockRange *range, int64_t first
 }
 
 void print_cuda_kernel(GString *out, const GridKernel *kernel, Precision precision) {
-  g_autoptr(GPtrArray) names = print_nests(out, kernel, precision);
+  g_autoptr(GHashTable) defined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr(GPtrArray) names = define_nests(&(Definitions){out, defined, precision}, kernel);
   Printer printer = {.out = out};
   put(&printer, "extern \"C\" __global__ void __launch_bounds__(%d, %d) " KERNEL_NAME_MARK "(",
       CUDA_BLOCK_THREADS, BLOCKS_AT_ONCE);
