@@ -3,7 +3,7 @@
 #include "runtime/data/hdf5_file.h"
 #include "runtime/data/statistics.h"
 #include "runtime/files/json.h"
-#include "runtime/prediction/metrics.h"
+
 #include "tests/support/test.h"
 #include "tools/generators/burgers_solver.h"
 #include "tools/generators/forced_burgers_solver.h"
@@ -92,12 +92,27 @@ static double frame_rms(const Dataset *dataset, int64_t frame) {
   return hypot(found->mean, found->deviation);
 }
 
+static double persistence_relative_l2(const Dataset *dataset) {
+  int64_t size = frame_size(dataset->facts);
+  double mean = 0;
+  for (int64_t n = 0; n < dataset->trajectories; n++) {
+    const float *values = dataset_frame(dataset, n, 0);
+    double errors = 0, squares = 0;
+    for (int64_t i = size; i < dataset->frames * size; i++) {
+      errors += pow((double)values[i] - values[i % size], 2);
+      squares += pow(values[i], 2);
+    }
+    mean += sqrt(errors / squares) / (double)dataset->trajectories;
+  }
+  return mean;
+}
+
 // Within 10 %, which is about three standard errors for so few trajectories.
 static void assert_statistics(const char *arguments, double first, double last, double persistence) {
   g_autoptr(Dataset) dataset = generate_well("burgers", arguments, 2);
-  Metrics metrics = measure_errors(dataset, dataset_whole(dataset), dataset);
+
   assert_float_equal(frame_rms(dataset, 0) / first, 1, 0.1);
-  assert_float_equal(metrics.persistence.relative_l2 / persistence, 1, 0.1);
+  assert_float_equal(persistence_relative_l2(dataset) / persistence, 1, 0.1);
   if (last)
     assert_float_equal(frame_rms(dataset, 200) / last, 1, 0.1);
 }
