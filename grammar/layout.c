@@ -17,7 +17,8 @@ static const Keyword INTRODUCERS[] = {
 };
 
 // Keywords after an operand, where no name can stand.
-static const Keyword CONNECTIVES[] = {{"like", TOKEN_LIKE}, {"from", TOKEN_FROM}, {"over", TOKEN_OVER}, {"with", TOKEN_WITH}, {0}};
+static const Keyword CONNECTIVES[] = {
+    {"like", TOKEN_LIKE}, {"from", TOKEN_FROM}, {"over", TOKEN_OVER}, {"with", TOKEN_WITH}, {0}};
 
 typedef struct {
   const Token *bracket; // NULL at the top level of the file

@@ -309,7 +309,8 @@ Executable *executable_from_program(Engine *engine, Program *program, GError **e
   g_autoptr(Executable) executable = g_new(Executable, 1);
   *executable = (Executable){.engine = engine,
                              .preludes = g_array_new(FALSE, FALSE, sizeof(Prelude)),
-.program = program, .tensors = g_ptr_array_new_with_free_func((GDestroyNotify)tensor_let_go)};
+                             .program = program,
+                             .tensors = g_ptr_array_new_with_free_func((GDestroyNotify)tensor_let_go)};
   return check_memory(engine, program, error) && load_program(executable, error)
              ? g_steal_pointer(&executable)
              : NULL;
@@ -318,13 +319,15 @@ Executable *executable_from_program(Engine *engine, Program *program, GError **e
 static bool add_loop_part(Executable *executable, const Graph *graph, const Repetition *loop, LoopPart part,
                           GError **error) {
   g_autoptr(Graph) assignments = compile_loop_part(graph, loop, part);
-  Prelude prelude = {executable_create(executable->engine, assignments, error), part == LOOP_TRIP ? loop->trips : 1};
+  Prelude prelude = {executable_create(executable->engine, assignments, error),
+                     part == LOOP_TRIP ? loop->trips : 1};
   g_array_append_val(executable->preludes, prelude);
   return prelude.executable;
 }
 
 Executable *executable_create(Engine *engine, const Graph *graph, GError **error) {
-  g_autoptr(Executable) executable = executable_from_program(engine, compile(graph, &engine->compile_options), error);
+  g_autoptr(Executable) executable =
+      executable_from_program(engine, compile(graph, &engine->compile_options), error);
   for (int i = 0; executable && i < graph->loops.count; i++)
     if (!add_loop_part(executable, graph, &graph->loops.items[i], LOOP_START, error) ||
         !add_loop_part(executable, graph, &graph->loops.items[i], LOOP_TRIP, error))

@@ -121,8 +121,9 @@ Value data_member(Elaborator *self, Value data, const char *name) {
   if (g_str_equal(name, "dimensions"))
     return number_value(space_dimensions(*data_facts(self)));
   report_unknown_member(self, "a data set", name,
-                        (const char *[]){"mean", "std", "grid", "bounds", "duration", "step", "channels", "size",
-                                         "dimensions", "encoded", "pairs", "frames", "windows", NULL});
+                        (const char *[]){"mean", "std", "grid", "bounds", "duration", "step", "channels",
+                                         "size", "dimensions", "encoded", "pairs", "frames", "windows",
+                                         NULL});
 }
 
 // ---- The case
@@ -138,7 +139,8 @@ static Value case_parameters(Elaborator *self) {
   int64_t count = data_facts(self)->parameters;
   if (!count)
     fail(self, "the data has no parameters; name them, as in file(\"runs.h5\", parameters = \"mach\")");
-  return variable(self, CASE_PARAMETERS, ROLE_INPUT, (Axes){SHAPE(self->batch, count), {"batch", "parameters"}});
+  return variable(self, CASE_PARAMETERS, ROLE_INPUT,
+                  (Axes){SHAPE(self->batch, count), {"batch", "parameters"}});
 }
 
 static const Sampler *case_sampler(Elaborator *self, const char *member) {
@@ -158,7 +160,8 @@ static Value window_times(Elaborator *self) {
   if (sampler->kind != SAMPLER_WINDOWS)
     fail(self, "case.t holds the times of a window, and this stage does not sample windows");
   Tensor frames = tensor_of(self, op_iota(self->graph, sampler->length), (const char *[]){"frames"});
- Value factors[] = {tensor_value(self, frames), variable(self, DATA_STEP, ROLE_STATE, (Axes){.shape = SCALAR_SHAPE})};
+  Value factors[] = {tensor_value(self, frames),
+                     variable(self, DATA_STEP, ROLE_STATE, (Axes){.shape = SCALAR_SHAPE})};
   return apply_scalar(self, SCALAR_MUL, factors);
 }
 
@@ -182,7 +185,8 @@ Value case_member(Elaborator *self, const char *name) {
 
 void expect_points_read(Elaborator *self, const char *reader) {
   if (data_facts(self)->points != POINTS_GRID && !graph_variable(self->graph, CASE_POINTS))
-    fail(self, "the data's points are scattered and in no order, so %s must use their coordinates, case.x", reader);
+    fail(self, "the data's points are scattered and in no order, so %s must use their coordinates, case.x",
+         reader);
 }
 
 void expect_mask_read(Elaborator *self, const char *reader) {

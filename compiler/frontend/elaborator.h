@@ -88,8 +88,8 @@ typedef struct {
   Place *place;            // of the innermost named instance that is being called, or NULL
   const char *initialised; // the parameter whose initial value is being computed, or NULL
   int initial_draws;       // the random tensors drawn for it so far
-int64_t interval; // the steps that count as one inside `at_intervals`; else 0
-  const Tensor *trip; // the counter of the `iterate` whose function this is, or NULL
+  int64_t interval;        // the steps that count as one inside `at_intervals`; else 0
+  const Tensor *trip;      // the counter of the `iterate` whose function this is, or NULL
 } Context;
 
 struct Elaborator {
@@ -112,10 +112,10 @@ struct Elaborator {
   VECTOR(Place *) called; // in the order of first calls
   NodeId counted_nodes;   // the nodes before this one are in the summaries
   int32_t random_streams;
-  TrainingStage *stage; // NULL outside `train`
+  TrainingStage *stage;  // NULL outside `train`
   VECTOR(NodeId) losses; // of the stage so far, each once
-  bool predicting;            // whether this is a graph that runs from a model file
-  int64_t batch; // of the stage or the prediction
+  bool predicting;       // whether this is a graph that runs from a model file
+  int64_t batch;         // of the stage or the prediction
 
   jmp_buf escape;
   GError **error;

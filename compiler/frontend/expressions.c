@@ -115,8 +115,8 @@ static Value evaluate_member(Elaborator *self, Scope *scope, const Syntax *node)
     return module_member(self, value.module, node->text);
   case VALUE_DATA_SET:
     return data_member(self, value, node->text);
- case VALUE_CASE:
- return case_member(self, node->text);
+  case VALUE_CASE:
+    return case_member(self, node->text);
   case VALUE_TENSOR:
     fail(self, "a tensor has no members: operations on it are functions, as in %s(x)", node->text);
   default:

@@ -156,7 +156,7 @@ int module_stage_count(const Module *module) {
 }
 
 const char *module_stage_name(const Module *module, int stage) {
- return module->stages.items[stage]->text;
+  return module->stages.items[stage]->text;
 }
 
 const BlockSummary *module_blocks(const Module *module, int *count) {

@@ -69,8 +69,9 @@ bool module_find_latent(Module *module, DataFacts *facts, GError **error);
 Graph *module_training_step(Module *module, const DataFacts *facts, int stage, TrainingStage *settings,
                             GError **error);
 
-// These three map `batch` samples from INPUT_START to OUTPUT_PREDICTION. The prediction acts on latents if the
-// file declares `encode`, which the first two need. That of `advance` also assigns INPUT_START for the next step.
+// These three map `batch` samples from INPUT_START to OUTPUT_PREDICTION. The prediction acts on latents if
+// the file declares `encode`, which the first two need. That of `advance` also assigns INPUT_START for the
+// next step.
 Graph *module_encoding(Module *module, const DataFacts *facts, int64_t batch, GError **error);
 Graph *module_decoding(Module *module, const DataFacts *facts, int64_t batch, GError **error);
 Graph *module_prediction(Module *module, const DataFacts *facts, int64_t batch, GError **error);

@@ -37,7 +37,8 @@ static Value floor_divide(Elaborator *self, Value a, Value b) {
   Value quotient = unary(self, SCALAR_FLOOR, binary(self, SCALAR_DIV, a, b));
   if (b.kind != VALUE_TENSOR)
     return quotient;
-  // A division by a tensor may become a product with its reciprocal, which can fall just short of a whole number.
+  // A division by a tensor may become a product with its reciprocal, which can fall just short of a whole
+  // number.
   Value rest = unary(self, SCALAR_ABS, binary(self, SCALAR_SUB, a, binary(self, SCALAR_MUL, b, quotient)));
   return binary(self, SCALAR_ADD, quotient, binary(self, SCALAR_EQUAL, rest, unary(self, SCALAR_ABS, b)));
 }

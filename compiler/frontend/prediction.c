@@ -22,8 +22,8 @@ void check_entry_points(Elaborator *self) {
   for (Dynamics kind = first + 1; kind < G_N_ELEMENTS(DYNAMICS); kind++)
     if (module_declares(module, DYNAMICS[kind].name))
       fail_at(self, entry_declaration(module, DYNAMICS[kind].name)->location,
-              "'%s' already says how the model predicts; write 'fn %s' for a plain function", DYNAMICS[first].name,
-              DYNAMICS[kind].name);
+              "'%s' already says how the model predicts; write 'fn %s' for a plain function",
+              DYNAMICS[first].name, DYNAMICS[kind].name);
   const Syntax *encode = entry_declaration(module, "encode"), *decode = entry_declaration(module, "decode");
   if (!encode != !decode)
     fail_at(self, (encode ? encode : decode)->location, "encode and decode are declared together");
@@ -48,7 +48,8 @@ static Value call_entry(Elaborator *self, const Syntax *declaration, const Value
     VECTOR_PUSH(self->arena, arguments, (CallArgument){NULL, values[i], declaration->location});
   const Syntax *next = formals->children.count > count ? syntax_child(formals, count) : NULL;
   if (next && (!syntax_child(next, 1) || g_str_equal(next->text, "case")))
-    VECTOR_PUSH(self->arena, arguments, (CallArgument){next->text, {.kind = VALUE_CASE}, declaration->location});
+    VECTOR_PUSH(self->arena, arguments,
+                (CallArgument){next->text, {.kind = VALUE_CASE}, declaration->location});
   return call_entry_point(self, declaration, arguments);
 }
 
@@ -64,7 +65,8 @@ static NodeId clear_padding(Elaborator *self, NodeId fields) {
   return op_select(graph, op_reshape(graph, mask.tensor->node, shape), fields, op_constant(graph, 0));
 }
 
-static NodeId expect_states(Elaborator *self, const Syntax *declaration, Value result, StateKind kind, int64_t frames) {
+static NodeId expect_states(Elaborator *self, const Syntax *declaration, Value result, StateKind kind,
+                            int64_t frames) {
   Axes wanted = state_axes(self, kind, frames);
   if (result.kind != VALUE_TENSOR || !shape_equal(result.tensor->axes.shape, wanted.shape))
     fail(self, "%s must give a tensor %s, not %s", declaration->text, axes_text(self, &wanted),
@@ -129,7 +131,7 @@ static void build_prediction(Elaborator *self, void *batch) {
     expect_mask_read(self, declaration->text);
   }
   NodeId next = expect_states(self, declaration, result, kind, frames);
- finish_entry(self, next);
+  finish_entry(self, next);
   if (dynamics == DYNAMICS_STEPS)
     carry_state(self, inputs[0].tensor->node, next);
 }
@@ -156,6 +158,7 @@ bool module_find_latent(Module *module, DataFacts *facts, GError **error) {
 Graph *module_prediction(Module *module, const DataFacts *facts, int64_t batch, GError **error) {
   if (module_dynamics(module) != DYNAMICS_NONE)
     return elaborate(module, facts, build_prediction, &batch, error);
-  fail_with(error, "%s declares none of 'predict', 'advance' and 'predict_frames'", module->units.main->source->name);
+  fail_with(error, "%s declares none of 'predict', 'advance' and 'predict_frames'",
+            module->units.main->source->name);
   return NULL;
 }

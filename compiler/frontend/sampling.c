@@ -19,7 +19,8 @@ Value sampler_named(const char *name, bool encoded) {
 
 static int64_t count_or(Elaborator *self, const BuiltinCall *call, int formal, int64_t otherwise) {
   Value given = call->given[formal];
-  return given.kind == VALUE_NONE ? otherwise : expect_at_least(self, given, 1, call->builtin->formals[formal]);
+  return given.kind == VALUE_NONE ? otherwise
+                                  : expect_at_least(self, given, 1, call->builtin->formals[formal]);
 }
 
 static void expect_room(Elaborator *self, const Sampler *sampler) {
@@ -55,7 +56,8 @@ static Value read_arguments(Elaborator *self, const BuiltinCall *call, Sampler *
 static Sampler evaluate_sampler(Elaborator *self, Scope *scope, const Syntax *call) {
   Value callee = evaluate(self, scope, syntax_child(call, 0));
   if (callee.kind != VALUE_SAMPLER)
-    fail(self, "'from' needs a sampler of the data, such as runs.pairs(), not %s", describe_value(self, callee));
+    fail(self, "'from' needs a sampler of the data, such as runs.pairs(), not %s",
+         describe_value(self, callee));
   Arguments arguments = evaluate_arguments(self, scope, syntax_child(call, 1));
   self->location = call->location;
   BuiltinCall matched = match_builtin(self, callee.builtin, arguments);

@@ -37,14 +37,17 @@ static ParameterGradients trained_parameters(Elaborator *self, NodeId loss, cons
     if (all.gradients[i] == NO_NODE || (part && !is_within(self, all.names[i], *part)))
       continue;
     if (graph_variable(self->graph, all.names[i])->next != NO_NODE)
-      fail(self, "an earlier 'minimize' already trains %s; add the losses together, or divide the model with 'over'",
-           all.names[i]);
+      fail(
+          self,
+          "an earlier 'minimize' already trains %s; add the losses together, or divide the model with 'over'",
+          all.names[i]);
     all.names[kept] = all.names[i];
     all.nodes[kept] = all.nodes[i];
     all.gradients[kept++] = all.gradients[i];
   }
   if (kept == 0)
-    fail(self, "the loss depends on no parameter%s, so there is nothing to train", part ? " of this part" : "");
+    fail(self, "the loss depends on no parameter%s, so there is nothing to train",
+         part ? " of this part" : "");
   all.count = kept;
   return all;
 }
@@ -133,7 +136,7 @@ static void build_step(Elaborator *self, void *data) {
   Scope *scope = nested_scope(self, file_scope(self, self->module->units.main), SCOPE_STAGE);
   request->settings = read_settings(self, scope, declaration);
   self->stage = &request->settings;
- self->batch = self->stage->batch;
+  self->batch = self->stage->batch;
   run_body(self, scope, syntax_child(declaration, 1));
   begin_operation(self, declaration->location);
   if (!self->stage->sampler.place)

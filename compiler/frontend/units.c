@@ -29,15 +29,18 @@ const Syntax *unit_declaration(const Unit *unit, const char *name) {
 }
 
 static bool index_declarations(Unit *unit, GError **error) {
-  static const char *const ENTRY_POINTS[] = {"forward", "predict", "advance", "predict_frames", "encode", "decode", NULL};
+  static const char *const ENTRY_POINTS[] = {"forward", "predict", "advance", "predict_frames",
+                                             "encode",  "decode",  NULL};
   for (int i = 0; i < unit->tree->children.count; i++) {
     const Syntax *node = syntax_child(unit->tree, i);
     if (!declares_name(node))
       continue;
     if (node->kind == SYNTAX_METHOD && !g_strv_contains(ENTRY_POINTS, node->text))
-      return diagnose(error, node->location,
-                      "only forward, predict, advance, predict_frames, encode and decode are declared this way: "
-                      "write 'fn %s' for a function", node->text);
+      return diagnose(
+          error, node->location,
+          "only forward, predict, advance, predict_frames, encode and decode are declared this way: "
+          "write 'fn %s' for a function",
+          node->text);
     const Syntax *earlier = unit_declaration(unit, node->text);
     if (earlier)
       return diagnose(error, node->location, "'%s' is already declared on line %d", node->text,

@@ -68,7 +68,7 @@ bool values_equal(Elaborator *self, Value a, Value b) {
   case VALUE_TENSOR:
     fail(self, "lists and records of tensors cannot be compared at compile time");
   case VALUE_STRING:
-  return g_str_equal(a.string, b.string);
+    return g_str_equal(a.string, b.string);
   case VALUE_LIST:
   case VALUE_RECORD:
     return items_equal(self, a.list, b.list);
@@ -76,9 +76,9 @@ bool values_equal(Elaborator *self, Value a, Value b) {
   case VALUE_BLOCK:
     return a.definition == b.definition && a.scope == b.scope;
   case VALUE_BUILTIN:
- case VALUE_SAMPLER:
- case VALUE_DATA_SET:
- return a.builtin == b.builtin && a.encoded == b.encoded;
+  case VALUE_SAMPLER:
+  case VALUE_DATA_SET:
+    return a.builtin == b.builtin && a.encoded == b.encoded;
   case VALUE_INSTANCE:
     return a.instance == b.instance;
   case VALUE_MODULE:
@@ -127,7 +127,7 @@ static void print_value(GString *out, Value value) {
     g_string_append(out, g_ascii_formatd(digits, sizeof digits, "%.15g", value.number + 0.0));
     break;
   case VALUE_STRING:
-  g_string_append(out, value.string);
+    g_string_append(out, value.string);
     break;
   case VALUE_LIST:
   case VALUE_RECORD:
@@ -141,8 +141,8 @@ static void print_value(GString *out, Value value) {
     g_string_append(out, definition_name(value.definition));
     break;
   case VALUE_BUILTIN:
- case VALUE_SAMPLER:
- g_string_append(out, value.builtin->name);
+  case VALUE_SAMPLER:
+    g_string_append(out, value.builtin->name);
     break;
   case VALUE_INSTANCE:
     g_string_append(out, value.instance->block->text);
@@ -152,10 +152,10 @@ static void print_value(GString *out, Value value) {
     break;
   case VALUE_DATA_SET:
     g_string_append(out, value.encoded ? "encoded data" : "data");
- break;
- case VALUE_CASE:
- g_string_append(out, "case");
- break;
+    break;
+  case VALUE_CASE:
+    g_string_append(out, "case");
+    break;
   }
 }
 
@@ -187,7 +187,7 @@ const char *describe_value(Elaborator *self, Value value) {
       [VALUE_MODULE] = "the module ",
       [VALUE_DATA_SET] = "the ",
       [VALUE_SAMPLER] = "the sampler ",
-[VALUE_CASE] = "the ",
+      [VALUE_CASE] = "the ",
   };
   const char *text = value_text(self, value), *quote = value.kind == VALUE_STRING ? "\"" : "";
   if (g_utf8_strlen(text, -1) > LONGEST_DESCRIPTION)

@@ -48,16 +48,16 @@ typedef struct {
       const char *dimension; // the name of the axis whose size this is, or NULL
     };
     const char *string;
-    const List *list;   // of a list or a record
+    const List *list; // of a list or a record
     const Tensor *tensor;
     struct {
       const Syntax *definition; // of a function or a block
       Scope *scope;             // where it was defined
     };
     struct {
- const Builtin *builtin; // also the signature of a sampler
- bool encoded; // of the data set or a sampler
-};
+      const Builtin *builtin; // also the signature of a sampler
+      bool encoded;           // of the data set or a sampler
+    };
     Instance *instance;
     const Unit *module;
   };

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-
-
 static Value read_variable(Elaborator *self, const char *name, Role role, const Axes *axes) {
   const Variable *known = graph_variable(self->graph, name);
   if (known && !shape_equal(known->shape, axes->shape))
@@ -89,7 +87,8 @@ NodeId draw_random(Elaborator *self, Shape shape) {
                      initial_stream(context->initialised, context->initial_draws++));
   if (context->trip) { // each has a seed of its own
     NodeId share = op_random(graph, SCALAR_SHAPE, seed, context->trip->node, self->random_streams++);
-    seed = op_unary(graph, SCALAR_FLOOR, op_binary(graph, SCALAR_MUL, share, op_constant(graph, CLOCK_LIMIT)));
+    seed =
+        op_unary(graph, SCALAR_FLOOR, op_binary(graph, SCALAR_MUL, share, op_constant(graph, CLOCK_LIMIT)));
   }
   return op_random(graph, shape, seed, clock_variable(self, CLOCK_STEP), self->random_streams++);
 }

@@ -49,9 +49,9 @@ typedef struct {
 #define CLOCK_SEED "clock.seed"
 enum { CLOCK_LIMIT = 1 << 24 }; // float32 counts exactly up to here
 
-// A loop that runs before the graph's own assignments. Its variables get their starting values, then their next
-// ones `trips` times; later loops and the graph read what is left in them. Each part is compiled as a graph of
-// its own: see compile_loop_part.
+// A loop that runs before the graph's own assignments. Its variables get their starting values, then their
+// next ones `trips` times; later loops and the graph read what is left in them. Each part is compiled as a
+// graph of its own: see compile_loop_part.
 typedef struct {
   int variable;
   NodeId start, next;

@@ -31,7 +31,7 @@
   X(STATE, "state")                 /* "name" sizes */                                                       \
   X(STATE_LIKE, "state like")       /* "name" tensor */                                                      \
   X(SAMPLE, "sample")               /* names call */                                                         \
-  X(MINIMIZE, "minimize")           /* loss optimiser part? */                                                     \
+  X(MINIMIZE, "minimize")           /* loss optimiser part? */                                               \
   X(NUMBER, "number")               /* "digits" */                                                           \
   X(TEXT, "text")                   /* "characters" */                                                       \
   X(STRING, "string")               /* texts and values */                                                   \

@@ -150,7 +150,8 @@ void dataset_copy_cases(Dataset *dataset, const Dataset *points, const Dataset *
     copy_row(dataset->mask, set, points->mask, source, facts.grid.size[0]);
   }
   for (int64_t run = 0; facts.parameters && run < dataset->trajectories; run++)
-    copy_row(dataset->parameters, run, parameters->parameters, run_frame(runs, run, 0).trajectory, facts.parameters);
+    copy_row(dataset->parameters, run, parameters->parameters, run_frame(runs, run, 0).trajectory,
+             facts.parameters);
 }
 
 Shape points_shape(DataFacts facts) {

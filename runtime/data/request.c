@@ -29,8 +29,8 @@ static bool read_count_or_none(const json_t *value, void *target) {
 }
 
 static bool read_flag(const json_t *value, void *target) {
- *(bool *)target = json_is_true(value);
- return json_is_boolean(value);
+  *(bool *)target = json_is_true(value);
+  return json_is_boolean(value);
 }
 
 static bool read_text(const json_t *value, void *target) {

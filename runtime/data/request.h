@@ -12,7 +12,7 @@ extern const OptionType OPTION_POSITIVE;      // double
 extern const OptionType OPTION_COUNT;         // int64_t, from 1
 extern const OptionType OPTION_COUNT_OR_NONE; // the same; none is 0
 extern const OptionType OPTION_SEED;          // int64_t, from 0
-extern const OptionType OPTION_FLAG; // bool
+extern const OptionType OPTION_FLAG;          // bool
 extern const OptionType OPTION_TEXT;          // char *, which replaces and frees the old one
 extern const OptionType OPTION_TEXT_OR_NONE;  // the same; none is NULL
 extern const OptionType OPTION_NAMES;         // GStrv, likewise, from a string or a list; none is empty

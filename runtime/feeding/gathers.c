@@ -28,7 +28,8 @@ static double pick_case(const Source *source, const Draw *draw, G_GNUC_UNUSED in
   return (double)run_frame(source->case_part, draw->sample.run / source->copies, 0).trajectory;
 }
 
-static double pick_lead_time(G_GNUC_UNUSED const Source *source, const Draw *draw, G_GNUC_UNUSED int64_t which) {
+static double pick_lead_time(G_GNUC_UNUSED const Source *source, const Draw *draw,
+                             G_GNUC_UNUSED int64_t which) {
   return draw->lead_time;
 }
 
@@ -49,7 +50,8 @@ Gathers list_gathers(const Graph *graph, Source source) {
   Gathers gathers = {source, .batch = graph_variable(graph, INPUT_START)->shape.size[0]};
   const Dataset *states = source.states, *cases = source.cases;
   if (states) {
-    Gather frames = {INPUT_START, .table = states->values, .width = frame_size(states->facts), .pick = pick_start,
+    Gather frames = {INPUT_START, .table = states->values, .width = frame_size(states->facts),
+                     .pick = pick_start,
                      .rows = (source.part.first_trajectory + source.part.trajectories) * states->frames};
     add(&gathers, graph, frames);
     frames.name = INPUT_TARGET;
@@ -68,9 +70,11 @@ Gathers list_gathers(const Graph *graph, Source source) {
   return gathers;
 }
 
-static bool write_shared(Engine *engine, const Graph *graph, const char *name, const float *values, GError **error) {
+static bool write_shared(Engine *engine, const Graph *graph, const char *name, const float *values,
+                         GError **error) {
   const Variable *variable = graph_variable(graph, name);
-  return !variable || variable->role == ROLE_INPUT || engine_write(engine, name, variable->shape, values, error);
+  return !variable || variable->role == ROLE_INPUT ||
+         engine_write(engine, name, variable->shape, values, error);
 }
 
 bool prepare_inputs(Engine *engine, const Graph *graph, const Source *source, GError **error) {

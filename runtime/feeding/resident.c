@@ -64,7 +64,8 @@ static Graph *gather_graph(const Gathers *gathers) {
   for (int i = 0; i < gathers->count; i++) {
     const Gather *gather = &gathers->items[i];
     g_autofree char *name = table_name(gathers, i);
-    NodeId values = op_slice(graph, all_picks, 0, picks_before(gathers, i), gathers->batch * gather->picks, 1);
+    NodeId values =
+        op_slice(graph, all_picks, 0, picks_before(gathers, i), gathers->batch * gather->picks, 1);
     if (gather->table)
       values = op_gather(graph, op_variable(graph, name, ROLE_INPUT, table_shape(gather)), values);
     graph_output(graph, gather->name, op_reshape(graph, values, gather->shape));
@@ -86,8 +87,9 @@ ResidentData *resident_data_create(Engine *engine, const Gathers *gathers, GErro
   g_autoptr(ResidentData) data = g_new(ResidentData, 1);
   *data = (ResidentData){.engine = engine, .gathers = *gathers};
   g_autoptr(Graph) graph = gather_graph(gathers);
-  bool ready = write_tables(engine, gathers, error) && (data->gather = executable_create(engine, graph, error)) &&
-               (data->picks = channel_create(engine, PICKS, graph_variable(graph, PICKS)->shape, TO_DEVICE, error));
+  bool ready =
+      write_tables(engine, gathers, error) && (data->gather = executable_create(engine, graph, error)) &&
+      (data->picks = channel_create(engine, PICKS, graph_variable(graph, PICKS)->shape, TO_DEVICE, error));
   return ready ? g_steal_pointer(&data) : NULL;
 }
 

@@ -44,8 +44,9 @@ bool model_file_write(const ModelDescription *description, Engine *engine, const
   json_object_set_new(data, "scattered_dimensions", count_or_null(facts.dimensions));
   json_object_set_new(data, "parameter_count", count_or_null(facts.parameters));
   Protocol runs = description->protocol;
-  json_t *protocol = json_pack("{s:o, s:o, s:o, s:b}", "window", count_or_null(runs.window), "seen", count_or_null(runs.seen),
-                               "history", count_or_null(runs.history), "restarts", description->cadence.restarts);
+  json_t *protocol = json_pack("{s:o, s:o, s:o, s:b}", "window", count_or_null(runs.window), "seen",
+                               count_or_null(runs.seen), "history", count_or_null(runs.history), "restarts",
+                               description->cadence.restarts);
 
   g_autoptr(TensorSet) set = tensors_create();
   set_entry(set, VERSION_KEY, json_integer(MODEL_FORMAT_VERSION));
@@ -91,13 +92,15 @@ static bool read_settings(ModelFile *model, GError **error) {
                          {"scattered_dimensions", &OPTION_COUNT_OR_NONE, &dimensions},
                          {"parameter_count", &OPTION_COUNT_OR_NONE, &facts->parameters},
                          {0}};
-  const Option protocol[] = {RUN_OPTIONS(&description->protocol), {"restarts", &OPTION_FLAG, &description->cadence.restarts}, {0}};
+  const Option protocol[] = {
+      RUN_OPTIONS(&description->protocol), {"restarts", &OPTION_FLAG, &description->cadence.restarts}, {0}};
   if (!read_entry(model->tensors, DATA_KEY, data, error) ||
       !read_entry(model->tensors, PROTOCOL_KEY, protocol, error))
     return false;
   facts->dimensions = (int)dimensions;
   facts->points = dimensions ? POINTS_OWN : POINTS_GRID;
-  return (facts->grid.rank > 0 && facts->channels > 0 && dimensions <= MAX_SPACE_AXES) || fail_damaged(DATA_KEY, error);
+  return (facts->grid.rank > 0 && facts->channels > 0 && dimensions <= MAX_SPACE_AXES) ||
+         fail_damaged(DATA_KEY, error);
 }
 
 static bool check_shape(const TensorSet *set, const char *name, Shape shape, GError **error) {

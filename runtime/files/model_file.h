@@ -13,9 +13,9 @@ enum { MODEL_FORMAT_VERSION = 1 };
 typedef struct {
   Module *module;
   DataFacts facts;
-  Layout layout;   // of the data that it was trained on
+  Layout layout;     // of the data that it was trained on
   Protocol protocol; // without the split
- Cadence cadence;
+  Cadence cadence;
 } ModelDescription;
 
 // With the parameters and the DATA_* variables that the engine holds, which must be finite.

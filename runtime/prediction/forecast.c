@@ -28,7 +28,8 @@ static Source source_of_states(const Roller *roller, const Dataset *states) {
 static bool fail_not_finite(const Roller *roller, int64_t run, double lead_time, GError **error) {
   const RolloutRequest *request = roller->request;
   return fail_with(error, "%s: the prediction of trajectory %" PRId64 " is not finite at a lead time of %g",
-                   request->given->name, run_frame(request->part, run / request->members, 0).trajectory, lead_time);
+                   request->given->name, run_frame(request->part, run / request->members, 0).trajectory,
+                   lead_time);
 }
 
 // ---- The start
@@ -41,10 +42,12 @@ static bool add_noise(const Roller *roller, Dataset *fields, GError **error) {
     return false;
   g_autoptr(GRand) random = g_rand_new_with_seed(request->seed);
   for (int64_t run = 0; run < fields->trajectories; run++) {
-    int64_t points = point_count(request->given, run_frame(request->part, run / request->members, 0).trajectory);
+    int64_t points =
+        point_count(request->given, run_frame(request->part, run / request->members, 0).trajectory);
     for (int64_t frame = 0; frame < roller->rollout->timeline.given; frame++)
       for (int64_t i = 0; i < points * channels; i++)
-        dataset_frame(fields, run, frame)[i] += (float)(request->noise * deviations[i % channels] * draw_normal(random));
+        dataset_frame(fields, run, frame)[i] +=
+            (float)(request->noise * deviations[i % channels] * draw_normal(random));
   }
   return true;
 }
@@ -65,8 +68,9 @@ static bool set_given_states(Roller *roller, GError **error) {
   if (!rollout->encoding)
     return copy_given(roller, roller->states, error);
   const Dataset *given = roller->request->given;
-  g_autoptr(Dataset) fields = states_create(given->name, roller->states->trajectories, rollout->timeline.given,
-                                            shape_remove(batch_shape(given->facts, 1), 0), error);
+  g_autoptr(Dataset) fields =
+      states_create(given->name, roller->states->trajectories, rollout->timeline.given,
+                    shape_remove(batch_shape(given->facts, 1), 0), error);
   return fields && copy_given(roller, fields, error) &&
          encode_runs(roller->engine, rollout->encoding, source_of_states(roller, fields), roller->states,
                      &roller->tally, error);
@@ -170,18 +174,20 @@ static bool keep_field(void *context, int64_t sample, G_GNUC_UNUSED int64_t repe
   const Roller *roller = context;
   const Forecast *forecast = roller->forecast;
   Sample place = draw_shown(context, sample).sample;
-  int64_t members = roller->request->members, run = place.run / members, size = frame_size(forecast->mean->facts);
+  int64_t members = roller->request->members, run = place.run / members,
+          size = frame_size(forecast->mean->facts);
   const double *times = forecast->mean->times;
   if (!all_finite(values, size))
     return fail_not_finite(roller, place.run, times[place.target] - times[roller->rollout->given - 1], error);
   float *mean = dataset_frame(forecast->mean, run, place.target);
   if (forecast->spread)
-    add_member(mean, dataset_frame(forecast->spread, run, place.target), values, size, place.run % members, members);
+    add_member(mean, dataset_frame(forecast->spread, run, place.target), values, size, place.run % members,
+               members);
   else
     copy_floats(mean, values, size);
   if (forecast->latent && place.run % members == 0)
-    copy_floats(dataset_frame(forecast->latent, run, place.target), dataset_frame(roller->states, place.run, place.first),
-                frame_size(roller->states->facts));
+    copy_floats(dataset_frame(forecast->latent, run, place.target),
+                dataset_frame(roller->states, place.run, place.first), frame_size(roller->states->facts));
   return true;
 }
 
@@ -191,7 +197,8 @@ static bool keep_results(Roller *roller, GError **error) {
   if (rollout->decoding) {
     const Dataset *results = roller->forecast->mean;
     Source source = source_with_states(source_of(results, dataset_whole(results)), roller->states);
-    g_autoptr(Mapper) mapper = mapper_create(roller->engine, rollout->decoding, source, &roller->tally, error);
+    g_autoptr(Mapper) mapper =
+        mapper_create(roller->engine, rollout->decoding, source, &roller->tally, error);
     return mapper && mapper_run(mapper, &job, error);
   }
   for (int64_t sample = 0; sample < job.samples; sample++) {
@@ -224,7 +231,8 @@ static bool allocate(Roller *roller, GError **error) {
   return (roller->states = states_create(name, runs * request->members, states, rollout->state, error)) &&
          (forecast->mean = create_fields(rollout, error)) &&
          (request->members == 1 || (forecast->spread = create_fields(rollout, error))) &&
-         (!rollout->encoding || (forecast->latent = states_create(name, runs, rollout->shown->len, rollout->state, error)));
+         (!rollout->encoding ||
+          (forecast->latent = states_create(name, runs, rollout->shown->len, rollout->state, error)));
 }
 
 static int64_t count_results(const Roller *roller) {
@@ -237,7 +245,8 @@ static int64_t count_results(const Roller *roller) {
 
 static bool run(Roller *roller, GError **error) {
   roller->tally.total = count_results(roller);
-  if (!engine_start_clock(roller->engine, 1, roller->request->seed, error) || !set_given_states(roller, error))
+  if (!engine_start_clock(roller->engine, 1, roller->request->seed, error) ||
+      !set_given_states(roller, error))
     return false;
   if (roller->request->kind == ROLLOUT_PERTURBATION)
     freeze_other_tokens(roller);

@@ -41,6 +41,7 @@ static bool keep_latent(void *context, int64_t sample, G_GNUC_UNUSED int64_t rep
 bool encode_runs(Engine *engine, const Graph *encoding, Source source, Dataset *latents, Tally *tally,
                  GError **error) {
   g_autoptr(Mapper) mapper = mapper_create(engine, encoding, source, tally, error);
-  Job job = {run_count(source.part) * source.part.frames, 1, draw_frame, keep_latent, &(Encoding){source, latents}};
+  Job job = {run_count(source.part) * source.part.frames, 1, draw_frame, keep_latent,
+             &(Encoding){source, latents}};
   return mapper && mapper_run(mapper, &job, error);
 }

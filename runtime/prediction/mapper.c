@@ -72,7 +72,8 @@ static bool keep_run(Mapper *mapper, const Job *job, int64_t run, GError **error
     return false;
   int64_t first = run / job->repeats * mapper->batch, count = MIN(mapper->batch, job->samples - first);
   for (int64_t slot = 0; slot < count; slot++)
-    if (!job->keep(job->context, first + slot, run % job->repeats, values + slot * mapper->values_per_sample, error))
+    if (!job->keep(job->context, first + slot, run % job->repeats, values + slot * mapper->values_per_sample,
+                   error))
       return false;
   Tally *tally = mapper->tally;
   tally->done += count;

@@ -34,7 +34,8 @@ static double correlation(const float *a, const float *b, int64_t count, int64_t
     sum_a += x, sum_b += y;
     squares_a += x * x, squares_b += y * y, products += x * y;
   }
-  return (products - sum_a * sum_b / n) / sqrt((squares_a - sum_a * sum_a / n) * (squares_b - sum_b * sum_b / n));
+  return (products - sum_a * sum_b / n) /
+         sqrt((squares_a - sum_a * sum_a / n) * (squares_b - sum_b * sum_b / n));
 }
 
 typedef struct {
@@ -75,7 +76,8 @@ static void compare_run(Comparison *comparison, int64_t run) {
       continue;
     include(&comparison->mse_by_frame[shown], error);
     for (int64_t channel = 0; channel < channels; channel++)
-      include(&comparison->correlation_by_frame[shown], correlation(got + channel, wanted + channel, points, channels));
+      include(&comparison->correlation_by_frame[shown],
+              correlation(got + channel, wanted + channel, points, channels));
   }
   include(&comparison->relative_l2, sqrt(errors / squares));
 }
@@ -114,7 +116,8 @@ json_t *measure_errors(const Dataset *truth, const Rollout *rollout, const Forec
   for (int64_t shown = 0; shown < frames; shown++) {
     json_array_append_new(times, json_real(shown_frame(rollout, shown).time));
     json_array_append_new(by_frame, mean_to_json(errors[shown]));
-    json_array_append_new(correlation_by_frame, correlations[shown].count ? mean_to_json(correlations[shown]) : json_null());
+    json_array_append_new(correlation_by_frame,
+                          correlations[shown].count ? mean_to_json(correlations[shown]) : json_null());
   }
   DataPart part = rollout->request.part;
   // clang-format off

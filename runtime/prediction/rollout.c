@@ -21,13 +21,15 @@ static bool show_start(Rollout *rollout, GError **error) {
   const char *name = request->given->name;
   double frames_per_step = request->history > 1 ? request->cadence.step / even_time_step(request->given) : 1;
   if (!(fabs(frames_per_step - round(frames_per_step)) <= TIME_TOLERANCE && round(frames_per_step) >= 1))
-    return fail_with(error, "%s: the model starts from %" PRId64 " frames that are %g apart, and it has none such",
+    return fail_with(error,
+                     "%s: the model starts from %" PRId64 " frames that are %g apart, and it has none such",
                      name, request->history, request->cadence.step);
   rollout->given = MAX(request->history, 1);
   double needed = (double)(rollout->given - 1) * round(frames_per_step) + 1 + !request->times;
   if (needed > (double)request->part.frames)
-    return fail_with(error, "%s: too few frames (%" PRId64 "): the start%s take%s %.0f", name, request->part.frames,
-                     request->times ? "" : " and a later time to predict", request->times ? "s" : "", needed);
+    return fail_with(error, "%s: too few frames (%" PRId64 "): the start%s take%s %.0f", name,
+                     request->part.frames, request->times ? "" : " and a later time to predict",
+                     request->times ? "s" : "", needed);
   for (int64_t state = 0, spacing = llround(frames_per_step); state < rollout->given; state++)
     show(rollout, state, state * spacing, frame_time(request, state * spacing));
   return true;
@@ -37,7 +39,8 @@ static bool show_start(Rollout *rollout, GError **error) {
 static GArray *list_wanted(const RolloutRequest *request, ShownFrame start) {
   GArray *wanted = g_array_new(FALSE, FALSE, sizeof(ShownFrame));
   for (guint i = 0; request->times && i < request->times->len; i++)
-    g_array_append_vals(wanted, &(ShownFrame){0, NO_FRAME, start.time + g_array_index(request->times, double, i)}, 1);
+    g_array_append_vals(wanted,
+                        &(ShownFrame){0, NO_FRAME, start.time + g_array_index(request->times, double, i)}, 1);
   for (int64_t frame = start.frame + 1; !request->times && frame < request->part.frames; frame++)
     if ((request->part.frames - 1 - frame) % request->every == 0)
       g_array_append_vals(wanted, &(ShownFrame){0, frame, frame_time(request, frame)}, 1);
@@ -53,14 +56,15 @@ static bool show_predictions(Rollout *rollout, GError **error) {
   g_autofree int64_t *states = g_new(int64_t, list->len);
   for (guint i = 0; i < list->len; i++)
     leads[i] = wanted[i].time - start.time;
-  if (!timeline_plan(&rollout->timeline, rollout->dynamics, request->cadence, request->history, leads, list->len,
-                     states, error))
+  if (!timeline_plan(&rollout->timeline, rollout->dynamics, request->cadence, request->history, leads,
+                     list->len, states, error))
     return false;
   for (guint i = 0; i < list->len; i++) {
     if (states[i] != OUT_OF_REACH)
       show(rollout, states[i], wanted[i].frame, wanted[i].time);
     else if (request->times)
-      return fail_with(error, "the model moves in steps of %g, and cannot stop at %g", request->cadence.step, leads[i]);
+      return fail_with(error, "the model moves in steps of %g, and cannot stop at %g", request->cadence.step,
+                       leads[i]);
     rollout->left_out += states[i] == OUT_OF_REACH;
   }
   return true;
@@ -89,7 +93,8 @@ DataFacts rollout_result_facts(const Rollout *rollout) {
   return facts;
 }
 
-static bool build_prediction(Rollout *rollout, Module *module, DataFacts facts, int64_t runs, GError **error) {
+static bool build_prediction(Rollout *rollout, Module *module, DataFacts facts, int64_t runs,
+                             GError **error) {
   int64_t leap = leap_end(&rollout->timeline, 0) - leap_end(&rollout->timeline, -1);
   int64_t size = shape_count(rollout->state);
   facts.use.frames_at_once = leap;
@@ -101,17 +106,18 @@ static bool build_prediction(Rollout *rollout, Module *module, DataFacts facts, 
 static bool build_coders(Rollout *rollout, Module *module, DataFacts facts, int64_t runs, GError **error) {
   DataFacts results = rollout_result_facts(rollout);
   results.use = facts.use;
-  rollout->encoding =
-      module_encoding(module, &facts, suitable_batch(runs * rollout->timeline.given, frame_size(facts)), error);
+  rollout->encoding = module_encoding(
+      module, &facts, suitable_batch(runs * rollout->timeline.given, frame_size(facts)), error);
   return rollout->encoding &&
-         (rollout->decoding = module_decoding(module, &results,
-                                              suitable_batch(runs * rollout->shown->len, frame_size(results)), error));
+         (rollout->decoding = module_decoding(
+              module, &results, suitable_batch(runs * rollout->shown->len, frame_size(results)), error));
 }
 
 static bool check_query(const Rollout *rollout, GError **error) {
   const Dataset *query = rollout->request.query, *given = rollout->request.given;
   if (!rollout->decoding || !graph_variable(rollout->decoding, CASE_POINTS))
-    return fail_with(error, "the model cannot give its results at other points: that needs a `decode` that uses case.x");
+    return fail_with(
+        error, "the model cannot give its results at other points: that needs a `decode` that uses case.x");
   if (query->facts.points == POINTS_OWN && query->trajectories != given->trajectories)
     return fail_with(error, "%s has points for %" PRId64 " trajectories, but %s has %" PRId64, query->name,
                      query->trajectories, given->name, given->trajectories);

@@ -39,9 +39,9 @@ typedef struct {
   Dynamics dynamics;
   Shape state;
   Timeline timeline;
-  GArray *shown;    // of ShownFrame: first those whose states the data gives
-  int64_t given;    // the shown frames that are not predictions
-  int64_t left_out; // wanted frames that lie between the model's steps
+  GArray *shown;                           // of ShownFrame: first those whose states the data gives
+  int64_t given;                           // the shown frames that are not predictions
+  int64_t left_out;                        // wanted frames that lie between the model's steps
   Graph *encoding, *prediction, *decoding; // each NULL if it is not needed
 } Rollout;
 

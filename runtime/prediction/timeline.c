@@ -20,7 +20,8 @@ static void end_leap(Timeline *timeline) {
 }
 
 // Each leap goes as far as training did. It ends on a wanted time if one is about there, and else on its own.
-static void plan_freely(Timeline *timeline, Cadence cadence, const double *wanted, int64_t count, int64_t *states) {
+static void plan_freely(Timeline *timeline, Cadence cadence, const double *wanted, int64_t count,
+                        int64_t *states) {
   double start = 0, reach = cadence.restarts ? cadence.duration : INFINITY;
   for (int64_t i = 0; i < count; i++) {
     while (wanted[i] - start > reach * (1 + ROUNDING)) {
@@ -44,8 +45,9 @@ static bool plan_in_steps(Timeline *timeline, Dynamics dynamics, Cadence cadence
     steps = lands ? nearest : steps;
   }
   if (steps == 0)
-    return fail_with(error, "the model moves in steps of %g, and none of the times, from %g on, is a multiple of that",
-                     cadence.step, wanted[0]);
+    return fail_with(
+        error, "the model moves in steps of %g, and none of the times, from %g on, is a multiple of that",
+        cadence.step, wanted[0]);
   int64_t leap = dynamics == DYNAMICS_STEPS ? steps : MAX(llround(cadence.duration / cadence.step), 1);
   // A model that has time as an axis must see that axis whole.
   steps = dynamics == DYNAMICS_FRAMES ? round_up(steps, leap) : steps;
@@ -57,8 +59,8 @@ static bool plan_in_steps(Timeline *timeline, Dynamics dynamics, Cadence cadence
   return true;
 }
 
-bool timeline_plan(Timeline *timeline, Dynamics dynamics, Cadence cadence, int64_t history, const double *wanted,
-                   int64_t count, int64_t *states, GError **error) {
+bool timeline_plan(Timeline *timeline, Dynamics dynamics, Cadence cadence, int64_t history,
+                   const double *wanted, int64_t count, int64_t *states, GError **error) {
   *timeline = (Timeline){MAX(history, 1), g_array_new(FALSE, FALSE, sizeof(double)),
                          g_array_new(FALSE, FALSE, sizeof(int64_t))};
   for (int64_t state = 1 - timeline->given; state <= 0; state++)

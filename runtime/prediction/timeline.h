@@ -21,8 +21,8 @@ enum { OUT_OF_REACH = -1 };
 
 // `wanted` increases from above 0. Sets states[i] to the state at wanted[i], or to OUT_OF_REACH if the model
 // moves in steps and none of them lands there.
-bool timeline_plan(Timeline *timeline, Dynamics dynamics, Cadence cadence, int64_t history, const double *wanted,
-                   int64_t count, int64_t *states, GError **error);
+bool timeline_plan(Timeline *timeline, Dynamics dynamics, Cadence cadence, int64_t history,
+                   const double *wanted, int64_t count, int64_t *states, GError **error);
 void timeline_clear(Timeline *timeline);
 
 static inline double timeline_time(const Timeline *timeline, int64_t state) {

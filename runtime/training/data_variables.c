@@ -39,7 +39,8 @@ static bool write_points(Engine *engine, const Dataset *dataset, DataPart traini
          engine_write(engine, DATA_GRID, points_shape(facts), grid, error);
 }
 
-bool write_data_variables(Engine *engine, const Dataset *dataset, DataPart training, Cadence cadence, GError **error) {
+bool write_data_variables(Engine *engine, const Dataset *dataset, DataPart training, Cadence cadence,
+                          GError **error) {
   return write_statistics(engine, dataset, training, DATA_MEAN, DATA_STD, error) &&
          write_points(engine, dataset, training, error) &&
          engine_write_scalar(engine, DATA_DURATION, cadence.duration, error) &&
@@ -47,5 +48,6 @@ bool write_data_variables(Engine *engine, const Dataset *dataset, DataPart train
 }
 
 bool write_encoded_statistics(Engine *engine, const Dataset *latents, GError **error) {
-  return write_statistics(engine, latents, dataset_whole(latents), DATA_ENCODED_MEAN, DATA_ENCODED_STD, error);
+  return write_statistics(engine, latents, dataset_whole(latents), DATA_ENCODED_MEAN, DATA_ENCODED_STD,
+                          error);
 }

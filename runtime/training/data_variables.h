@@ -6,5 +6,6 @@
 #include "runtime/prediction/timeline.h"
 
 // All but those of the encoded data.
-bool write_data_variables(Engine *engine, const Dataset *dataset, DataPart training, Cadence cadence, GError **error);
+bool write_data_variables(Engine *engine, const Dataset *dataset, DataPart training, Cadence cadence,
+                          GError **error);
 bool write_encoded_statistics(Engine *engine, const Dataset *latents, GError **error);

@@ -9,8 +9,8 @@ static bool fail_at_sampler(const Sampler *sampler, GError **error, const char *
   return request_fail(&(Request){.place = sampler->place}, error, "%s", cause);
 }
 
-bool describe_use(Module *module, const Dataset *dataset, const Protocol *protocol, DataFacts *facts, Split *split,
-                  GError **error) {
+bool describe_use(Module *module, const Dataset *dataset, const Protocol *protocol, DataFacts *facts,
+                  Split *split, GError **error) {
   *facts = dataset->facts;
   facts->use.history = protocol->history;
   facts->use.frames_at_once = MAX(dataset->frames - given_frames(protocol), 1);
@@ -54,7 +54,8 @@ static bool learn_cadence(TrainingPlan *plan, Dynamics dynamics, GError **error)
     if (plan->stages[i].sampler.kind == SAMPLER_FRAMES)
       plan->stages[i].time_step = cadence->step;
   if (dynamics == DYNAMICS_STEPS && last && last->kind == SAMPLER_PAIRS && last->reach > 1)
-    return fail_at_sampler(last, error, "`advance` moves by one step, so train it on windows, as in runs.windows(2)");
+    return fail_at_sampler(last, error,
+                           "`advance` moves by one step, so train it on windows, as in runs.windows(2)");
   return true;
 }
 
@@ -64,11 +65,13 @@ static bool plan_stage(TrainingPlan *plan, Module *module, int number, GError **
   if (!(stage->step = module_training_step(module, &plan->facts, number, &declared, error)))
     return false;
   const Sampler *sampler = &declared.sampler;
-  double steps = declared.steps ? (double)declared.steps
-                                : ceil((double)declared.epochs * (double)sampler->epoch / (double)declared.batch);
+  double steps = declared.steps
+                     ? (double)declared.steps
+                     : ceil((double)declared.epochs * (double)sampler->epoch / (double)declared.batch);
   if (steps >= CLOCK_LIMIT)
     return request_fail(&(Request){.place = sampler->place}, error,
-                        "the stage `%s` has %.0f steps, and must have fewer than %d", declared.name, steps, CLOCK_LIMIT);
+                        "the stage `%s` has %.0f steps, and must have fewer than %d", declared.name, steps,
+                        CLOCK_LIMIT);
   *stage = (PlannedStage){.name = g_strdup(declared.name),
                           .step = stage->step,
                           .sampler = *sampler,
@@ -77,7 +80,8 @@ static bool plan_stage(TrainingPlan *plan, Module *module, int number, GError **
                           .time_step = even_time_step(plan->dataset) * (double)sampler->spacing,
                           .encodes = sampler->encoded || reads_encoded_statistics(stage->step)};
   if (stage->time_step == 0 && (sampler->length > 1 || graph_variable(stage->step, DATA_STEP)))
-    return fail_at_sampler(sampler, error, "windows, a history and runs.step need times that are evenly spaced");
+    return fail_at_sampler(sampler, error,
+                           "windows, a history and runs.step need times that are evenly spaced");
   if (!stage->encodes || plan->encoding)
     return true;
   int64_t batch = suitable_batch(sampler->runs * sampler->frames, frame_size(plan->facts));

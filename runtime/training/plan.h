@@ -31,10 +31,8 @@ void training_plan_destroy(TrainingPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrainingPlan, training_plan_destroy)
 
 // The data's facts with the module's use of them. The split is set only if the module has a stage.
-bool describe_use(Module *module, const Dataset *dataset, const Protocol *protocol, DataFacts *facts, Split *split,
-                  GError **error);
+bool describe_use(Module *module, const Dataset *dataset, const Protocol *protocol, DataFacts *facts,
+                  Split *split, GError **error);
 
 // Fails if the plan leaves nothing to evaluate on, or no way to.
 bool training_plan_check_testable(const TrainingPlan *plan, GError **error);
-
-

@@ -46,12 +46,14 @@ static bool connect_data(Trainer *trainer, Engine *engine, GError **error) {
   return (trainer->batch = batch_create(engine, &gathers, error));
 }
 
-Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed, TrainingWatch watch,
-                        GError **error) {
+Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed,
+                        TrainingWatch watch, GError **error) {
   const PlannedStage *planned = &plan->stages[stage];
   g_autoptr(Trainer) trainer = g_new(Trainer, 1);
-  *trainer = (Trainer){
-      .stage = planned, .watch = watch, .source = source_of(plan->dataset, plan->split.training), .seed = seed};
+  *trainer = (Trainer){.stage = planned,
+                       .watch = watch,
+                       .source = source_of(plan->dataset, plan->split.training),
+                       .seed = seed};
   bool ready = engine_write_scalar(engine, DATA_STEP, planned->time_step, error) &&
                (!planned->encodes || encode_data(trainer, engine, plan, error)) &&
                prepare_inputs(engine, planned->step, &trainer->source, error) &&
@@ -69,7 +71,7 @@ void trainer_destroy(Trainer *trainer) {
   g_clear_pointer(&trainer->batch, batch_destroy);
   g_clear_pointer(&trainer->losses, channel_destroy);
   g_clear_pointer(&trainer->latents, dataset_destroy);
- g_free(trainer->draws);
+  g_free(trainer->draws);
   g_free(trainer);
 }
 
@@ -85,7 +87,8 @@ static Draw draw(const Trainer *trainer, int64_t position) {
   const Sampler *sampler = &trainer->stage->sampler;
   int64_t number = draw_number(sampler, trainer->seed, position);
   Sample sample = sampler_sample(sampler, number);
-  const double *times = trainer->source.cases->times + run_frame(trainer->source.case_part, sample.run, 0).frame;
+  const double *times =
+      trainer->source.cases->times + run_frame(trainer->source.case_part, sample.run, 0).frame;
   return (Draw){sample, times[sample.target] - times[sample.first + sampler->length - 1], number};
 }
 
@@ -108,10 +111,11 @@ static bool receive_loss(Trainer *trainer, GError **error) {
     return false;
   trainer->steps_done++;
   if (!isfinite(*loss))
-    return fail_with(error,
-                     "the loss is %s at step %" PRId64 " of `%s`; %s",
+    return fail_with(error, "the loss is %s at step %" PRId64 " of `%s`; %s",
                      isnan(*loss) ? "NaN" : "infinite", trainer->steps_done, trainer->stage->name,
-   trainer->steps_done > 1 ? "try a lower rate, or normalise the inputs" : "nothing was trained yet, so look for an overflow, or a root, logarithm or division out of range");
+                     trainer->steps_done > 1 ? "try a lower rate, or normalise the inputs"
+                                             : "nothing was trained yet, so look for an overflow, or a root, "
+                                               "logarithm or division out of range");
   tell(trainer, *loss);
   return true;
 }
@@ -131,8 +135,8 @@ bool trainer_wait(Trainer *trainer, GError **error) {
   return true;
 }
 
-static bool train_stage(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed, TrainingWatch watch,
-                        GError **error) {
+static bool train_stage(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed,
+                        TrainingWatch watch, GError **error) {
   g_autoptr(Trainer) trainer = trainer_create(engine, plan, stage, seed, watch, error);
   if (!trainer)
     return false;

@@ -17,8 +17,8 @@ typedef struct Trainer Trainer;
 
 // Compiles a stage, with a fresh optimiser and initial values for the parameters that the engine lacks.
 // The engine must hold the data variables, and have no other executable.
-Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed, TrainingWatch watch,
-                        GError **error);
+Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed,
+                        TrainingWatch watch, GError **error);
 void trainer_destroy(Trainer *trainer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trainer, trainer_destroy)
 

@@ -239,7 +239,7 @@ static void a_stage_reports_its_settings(void **state G_GNUC_UNUSED) {
   assert_string_equal(stage.name, "second");
   assert_true(stage.batch == 3 && stage.steps == 0 && stage.epochs == 7);
   assert_true(stage.sampler.kind == SAMPLER_PAIRS && stage.sampler.every == 2 && !stage.sampler.anywhere);
-assert_true(shape_equal(graph_variable(graph, INPUT_TARGET)->shape, SHAPE(3, 16, 1)));
+  assert_true(shape_equal(graph_variable(graph, INPUT_TARGET)->shape, SHAPE(3, 16, 1)));
 }
 
 static void blocks_are_summarised(void **state G_GNUC_UNUSED) {

@@ -53,8 +53,8 @@ static void parameter_counts_are_those_of_the_authors(void **state G_GNUC_UNUSED
       // The paper's FNOs are known only roughly (1.3, 2.8 and 24 million), so these are counted by layer.
       {"FNO(32, 9, outputs = 1, coordinates = false)", "128", "net(space_time(u, iota(50)))",
        4 * 32 + 4 * (32 * 32 * 18 * 9 * 2 + 33 * 32) + 33 * 128 + 129},
-      {"FNO(20, 6, outputs = 1, head_width = 256, coordinates = false)", "64, 64", "net(space_time(u, iota(50)))",
-       5 * 20 + 4 * (20 * 20 * 12 * 12 * 6 * 2 + 21 * 20) + 21 * 256 + 257},
+      {"FNO(20, 6, outputs = 1, head_width = 256, coordinates = false)", "64, 64",
+       "net(space_time(u, iota(50)))", 5 * 20 + 4 * (20 * 20 * 12 * 12 * 6 * 2 + 21 * 20) + 21 * 256 + 257},
       {"FNO(32, 9, outputs = 1, head_width = 256, coordinates = false)", "256, 256",
        "net(space_time(u, iota(50)))", 5 * 32 + 4 * (32 * 32 * 18 * 18 * 9 * 2 + 33 * 32) + 33 * 256 + 257},
   };
@@ -75,9 +75,11 @@ static void parameter_counts_are_those_of_the_authors(void **state G_GNUC_UNUSED
 
 static const char PLAIN_FORMS[] =
     "import nn, unet, field_attention, ditto\n"
-    "fn no_softmax(q, k, v) = einsum(\"b i h d, b j h d, b j h e -> b i h e\", q, k, v) * rsqrt(shape(q)[-1])\n"
+    "fn no_softmax(q, k, v) = einsum(\"b i h d, b j h d, b j h e -> b i h e\", q, k, v) * "
+    "rsqrt(shape(q)[-1])\n"
     "fn plain_axial(q: [_, n, _, width], k, v) {\n"
-    "  scores = einsum(\"b i h d, b j h d -> b h i j\", rotate_pairs(q, n), rotate_pairs(k, n)) * rsqrt(width)\n"
+    "  scores = einsum(\"b i h d, b j h d -> b h i j\", rotate_pairs(q, n), rotate_pairs(k, n)) * "
+    "rsqrt(width)\n"
     "  bias = permute(take(table, offset_buckets(n)), [2, 0, 1])\n"
     "  return einsum(\"b h i j, b j h e -> b i h e\", softmax(scores + bias), v)\n"
     "}\n"
@@ -92,7 +94,8 @@ static void short_cuts_equal_the_plain_forms(void **state G_GNUC_UNUSED) {
       {"UpsampleConv(2)", "Conv(2, 3)", "1, 2, 1, 3, 2", "plain(upsample(x))"},
       {"SpaceToDepthConv(3)", "Conv(3, 1)", "2, 4, 2, 6, 2",
        "plain(rearrange(x, \"b (z i) (y j) (x k) c -> b z y x (c i j k)\", i = 2, j = 2, k = 2))"},
-      {"ResAttention(gram_attention, 2, 4)", "ResAttention(projected(no_softmax), 2, 4)", "2, 3, 4, 3", "plain(x)"},
+      {"ResAttention(gram_attention, 2, 4)", "ResAttention(projected(no_softmax), 2, 4)", "2, 3, 4, 3",
+       "plain(x)"},
       {"ResAttention(channel_attention, 2, 4)", "ResAttention(projected(linear_attention), 2, 4)", "2, 7, 3",
        "plain(x)"},
       // Many narrow lines, and then a few wide ones.
@@ -113,7 +116,8 @@ static void short_cuts_equal_the_plain_forms(void **state G_GNUC_UNUSED) {
         PLAIN_FORMS, cases[i].short_cut, cases[i].plain, cases[i].sizes, cases[i].plain_call);
     g_autoptr(Graph) graph = graph_of(text);
     g_autoptr(Arena) arena = arena_create();
-    assert_close(cases[i].short_cut, *new_value(graph, OUTPUT_PREDICTION, given_variables(graph, arena), arena), 0);
+    assert_close(cases[i].short_cut,
+                 *new_value(graph, OUTPUT_PREDICTION, given_variables(graph, arena), arena), 0);
   }
 }
 

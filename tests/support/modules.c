@@ -33,8 +33,9 @@ Module *open_source(const char *text, const char *const *defines, GError **error
 }
 
 const DataFacts *small_facts(const Module *module) {
-  static const DataFacts FACTS = {.grid = {.rank = 1, .size = {16}}, .channels = 1, .use = {.runs = 4, .frames = 9, .frames_at_once = 8}};
-return module_data(module) ? &FACTS : NULL;
+  static const DataFacts FACTS = {
+      .grid = {.rank = 1, .size = {16}}, .channels = 1, .use = {.runs = 4, .frames = 9, .frames_at_once = 8}};
+  return module_data(module) ? &FACTS : NULL;
 }
 
 static bool replace_graph(Graph **latest, Graph *graph) {
@@ -51,7 +52,8 @@ Graph *build_graphs(Module *module, GError **error) {
   Graph *latest = graph_create();
   if (module_declares(module, "decode") && !replace_graph(&latest, module_decoding(module, facts, 2, error)))
     return NULL;
-  if (module_dynamics(module) != DYNAMICS_NONE && !replace_graph(&latest, module_prediction(module, facts, 2, error)))
+  if (module_dynamics(module) != DYNAMICS_NONE &&
+      !replace_graph(&latest, module_prediction(module, facts, 2, error)))
     return NULL;
   for (int stage = 0; stage < module_stage_count(module); stage++)
     if (!replace_graph(&latest, module_training_step(module, facts, stage, &(TrainingStage){0}, error)))

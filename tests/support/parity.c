@@ -96,7 +96,8 @@ void assert_parity(const char *folder, const char *device) {
   int compared = 0;
   for (const char *name; (name = g_dir_read_name(sources));) {
     g_autofree char *source_path = g_build_filename(PARITY_FOLDER, name, NULL);
-    g_autofree char *golden_path = g_strdup_printf("%s/%.*s.safetensors", goldens, (int)strcspn(name, "."), name);
+    g_autofree char *golden_path =
+        g_strdup_printf("%s/%.*s.safetensors", goldens, (int)strcspn(name, "."), name);
     if (g_str_has_suffix(name, ".nsm") && g_file_test(golden_path, G_FILE_TEST_EXISTS)) {
       assert_equals_golden(folder, device, source_path, golden_path);
       compared++;

@@ -84,4 +84,3 @@ int64_t make_trajectories(Dataset *dataset, TrajectoryMaker make, const void *pr
       return number;
   return -1;
 }
-

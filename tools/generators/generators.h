@@ -32,5 +32,3 @@ typedef bool (*TrajectoryMaker)(const void *problem, GRand *random, Dataset *dat
 // Each trajectory has a random stream of its own. Gives the first that failed, or -1.
 int64_t make_trajectories(Dataset *dataset, TrajectoryMaker make, const void *problem, int64_t seed,
                           int threads);
-
-

@@ -90,7 +90,8 @@ bool advise_on_training(const Experiment *experiment, const TrainingPlan *plan, 
 
 // ---- Prediction
 
-bool advise_on_prediction(const Experiment *experiment, GraphChoice choice, int64_t batch, Engine *engine, GError **error) {
+bool advise_on_prediction(const Experiment *experiment, GraphChoice choice, int64_t batch, Engine *engine,
+                          GError **error) {
   if (choice.kind == GRAPH_FORWARD || !is_for_memory(engine, error))
     return false;
   while ((batch /= 2) > 0) {

@@ -8,4 +8,5 @@
 // engine must have no executable.
 bool advise_on_training(const Experiment *experiment, const TrainingPlan *plan, Engine *engine,
                         GError **error);
-bool advise_on_prediction(const Experiment *experiment, GraphChoice choice, int64_t batch, Engine *engine, GError **error);
+bool advise_on_prediction(const Experiment *experiment, GraphChoice choice, int64_t batch, Engine *engine,
+                          GError **error);

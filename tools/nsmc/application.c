@@ -33,8 +33,9 @@ static bool check_truth(const Dataset *truth, const Dataset *given, GError **err
   double span = given->times[given->frames - 1] - given->times[0];
   for (int64_t frame = 0; alike && frame < given->frames; frame++)
     alike = fabs(truth->times[frame] - given->times[frame]) <= TIME_TOLERANCE * span / (double)given->frames;
-  return alike || fail_with(error, "%s holds the truth, so it must have the trajectories, times and channels of %s",
-                            truth->name, given->name);
+  return alike ||
+         fail_with(error, "%s holds the truth, so it must have the trajectories, times and channels of %s",
+                   truth->name, given->name);
 }
 
 static bool read_query(Application *application, const char *path, const Settings *settings, Purpose purpose,
@@ -54,10 +55,12 @@ static void append_facts(GString *out, DataFacts facts) {
     g_string_append_printf(out, "scattered points in %dD", facts.dimensions);
   g_string_append_printf(out, " and %" PRId64 " channel%s", facts.channels, facts.channels == 1 ? "" : "s");
   if (facts.parameters)
-    g_string_append_printf(out, ", with %" PRId64 " parameter%s", facts.parameters, facts.parameters == 1 ? "" : "s");
+    g_string_append_printf(out, ", with %" PRId64 " parameter%s", facts.parameters,
+                           facts.parameters == 1 ? "" : "s");
 }
 
-static bool fail_unlike(const char *name, DataFacts facts, DataFacts trained, const char *reason, GError **error) {
+static bool fail_unlike(const char *name, DataFacts facts, DataFacts trained, const char *reason,
+                        GError **error) {
   g_autoptr(GString) message = g_string_new(" has ");
   append_facts(message, facts);
   g_string_append(message, ", but the model was trained on ");
@@ -66,7 +69,8 @@ static bool fail_unlike(const char *name, DataFacts facts, DataFacts trained, co
 }
 
 static bool is_on_grid(DataFacts facts, DataFacts trained) {
-  return facts.points == POINTS_GRID && trained.points == POINTS_GRID && shape_equal(facts.grid, trained.grid);
+  return facts.points == POINTS_GRID && trained.points == POINTS_GRID &&
+         shape_equal(facts.grid, trained.grid);
 }
 
 static bool check_kind(const Application *application, GError **error) {
@@ -118,8 +122,8 @@ static void warn_of_novelty(const Rollout *rollout) {
     return;
   double longest = timeline_time(&rollout->timeline, leap_end(&rollout->timeline, 0));
   if (longest > request->cadence.duration * (1 + TOLERANCE))
-    warn_user("%s: lead times reach %g, but the model was trained only up to %g", request->given->name, longest,
-              request->cadence.duration);
+    warn_user("%s: lead times reach %g, but the model was trained only up to %g", request->given->name,
+              longest, request->cadence.duration);
 }
 
 // ---- The rollout
@@ -129,8 +133,8 @@ static bool choose_runs(const Application *application, const RolloutOptions *op
                         DataPart *part, GError **error) {
   const Dataset *given = application->given;
   if (options->start >= given->frames)
-    return fail_with(error, "%s has %" PRId64 " frames, so --start %d is past the last", given->name, given->frames,
-                     options->start);
+    return fail_with(error, "%s has %" PRId64 " frames, so --start %d is past the last", given->name,
+                     given->frames, options->start);
   *part = dataset_whole(given);
   part->first_frame = options->start;
   part->frames -= options->start;
@@ -142,7 +146,8 @@ static bool choose_runs(const Application *application, const RolloutOptions *op
   return cut_into_windows(given, &protocol, part, error);
 }
 
-static bool plan_rollout(Application *application, const RolloutOptions *options, Purpose purpose, GError **error) {
+static bool plan_rollout(Application *application, const RolloutOptions *options, Purpose purpose,
+                         GError **error) {
   const ModelFile *model = application->model;
   RolloutRequest request = options->request;
   request.given = application->given;

@@ -190,6 +190,7 @@ const Command BENCH_COMMAND = {
     .name = "bench",
     .usage = "FILE.nsm",
     .summary = "Time the training step, or else the prediction",
-    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_TENSORS | TAKES_GRAPH | TAKES_SWITCHES | TAKES_JSON,
+    .takes =
+        TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_TENSORS | TAKES_GRAPH | TAKES_SWITCHES | TAKES_JSON,
     .run = run_command,
 };

@@ -62,8 +62,11 @@ static void print_blocks(const Module *module, int depth) {
 
 // ---- The compiled graph
 
-static const char *const GRAPH_NAMES[] = {
-    [GRAPH_TRAIN] = "training step", [GRAPH_PREDICT] = "prediction", [GRAPH_ENCODE] = "encoding", [GRAPH_DECODE] = "decoding", [GRAPH_FORWARD] = "entry point"};
+static const char *const GRAPH_NAMES[] = {[GRAPH_TRAIN] = "training step",
+                                          [GRAPH_PREDICT] = "prediction",
+                                          [GRAPH_ENCODE] = "encoding",
+                                          [GRAPH_DECODE] = "decoding",
+                                          [GRAPH_FORWARD] = "entry point"};
 
 static int64_t arena_bytes(const Program *program) {
   return program->arena_floats * (int64_t)sizeof(float);
@@ -72,8 +75,8 @@ static int64_t arena_bytes(const Program *program) {
 static void print_cost(const Program *program, GraphKind kind) {
   ProgramCost cost = program_cost(program);
   printf("compiled %s: %s launch%s, %sFLOP, %sB moved, %sB of arena\n", GRAPH_NAMES[kind],
-         with_commas(cost.launches).text, cost.launches == 1 ? "" : "es", with_prefix(cost.flops).text, with_prefix(cost.bytes).text,
-         with_prefix(arena_bytes(program)).text);
+         with_commas(cost.launches).text, cost.launches == 1 ? "" : "es", with_prefix(cost.flops).text,
+         with_prefix(cost.bytes).text, with_prefix(arena_bytes(program)).text);
 }
 
 static void print_cost_as_json(const Program *program, const Graph *graph, GraphKind kind) {
@@ -102,14 +105,16 @@ static bool check_declarations(const Experiment *experiment, GError **error) {
     g_autoptr(Rollout) test = plan && predicts ? experiment_test(experiment, plan, error) : NULL;
     return plan && (!predicts || test);
   }
-  g_autoptr(Graph) prediction = predicts ? experiment_graph(experiment, (GraphChoice){.kind = GRAPH_PREDICT}, 1, error) : NULL;
+  g_autoptr(Graph) prediction =
+      predicts ? experiment_graph(experiment, (GraphChoice){.kind = GRAPH_PREDICT}, 1, error) : NULL;
   return !predicts || prediction;
 }
 
 static bool check(const Settings *settings, int depth, GError **error) {
   g_autoptr(Experiment) experiment = experiment_open(settings, error);
   GraphChoice choice;
-  if (!experiment || !check_declarations(experiment, error) || !experiment_choose_graph(experiment, &choice, error))
+  if (!experiment || !check_declarations(experiment, error) ||
+      !experiment_choose_graph(experiment, &choice, error))
     return false;
   GraphKind kind = choice.kind;
   if (kind == GRAPH_FORWARD && !settings->graph && !module_declares(experiment->module, "forward") &&
@@ -148,7 +153,7 @@ const Command CHECK_COMMAND = {
     .name = "check",
     .usage = "FILE.nsm",
     .summary = "Report errors, or shapes, parameters, FLOPs and memory",
-    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_GRAPH | TAKES_SWITCHES |
-             TAKES_JSON,
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_GRAPH |
+             TAKES_SWITCHES | TAKES_JSON,
     .run = run_command,
 };

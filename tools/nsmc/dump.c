@@ -40,13 +40,13 @@ static bool parse_options(Settings *settings, DumpOptions *options, const Comman
          (stage || fail_usage(error, "`dump` needs --stage " STAGES)) &&
          parse_choice("--stage", stage, STAGES, &options->stage, error) &&
          parse_choice("--format", format, FORMATS, &options->format, error) &&
-         
+
          (options->batch > 0 || fail_usage(error, "--batch must be at least 1"));
 }
 
 static bool run_command(const Command *command, char **arguments, GError **error) {
   g_auto(Settings) settings = {0};
-  DumpOptions options = {.format = FORMAT_TEXT,  .batch = 1};
+  DumpOptions options = {.format = FORMAT_TEXT, .batch = 1};
   if (!parse_options(&settings, &options, command, arguments, error))
     return false;
   g_autoptr(GString) out = g_string_new(NULL);
@@ -60,6 +60,7 @@ const Command DUMP_COMMAND = {
     .name = "dump",
     .usage = "FILE.nsm --stage STAGE",
     .summary = "Print a stage of the compilation, from syntax to source",
-    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_GRAPH | TAKES_SWITCHES,
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_DEVICE | TAKES_THREADS | TAKES_TENSORS | TAKES_GRAPH |
+             TAKES_SWITCHES,
     .run = run_command,
 };

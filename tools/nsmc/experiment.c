@@ -124,8 +124,11 @@ void experiment_destroy(Experiment *experiment) {
 
 // ---- Graphs
 
-static const char *const GRAPH_WORDS[] = {[GRAPH_TRAIN] = "train", [GRAPH_PREDICT] = "predict",
-    [GRAPH_ENCODE] = "encode", [GRAPH_DECODE] = "decode", [GRAPH_FORWARD] = "forward"};
+static const char *const GRAPH_WORDS[] = {[GRAPH_TRAIN] = "train",
+                                          [GRAPH_PREDICT] = "predict",
+                                          [GRAPH_ENCODE] = "encode",
+                                          [GRAPH_DECODE] = "decode",
+                                          [GRAPH_FORWARD] = "forward"};
 
 static GraphKind main_graph(const Experiment *experiment) {
   if (experiment->tensors || !experiment->dataset)
@@ -148,7 +151,8 @@ bool experiment_choose_graph(const Experiment *experiment, GraphChoice *choice, 
   int number = 0, first_stage = G_N_ELEMENTS(GRAPH_WORDS);
   if (!parse_choice("--graph", word, words->str, &number, error))
     return false;
-  *choice = number < first_stage ? (GraphChoice){.kind = number} : (GraphChoice){GRAPH_TRAIN, number - first_stage};
+  *choice =
+      number < first_stage ? (GraphChoice){.kind = number} : (GraphChoice){GRAPH_TRAIN, number - first_stage};
   return true;
 }
 
@@ -192,8 +196,10 @@ Rollout *experiment_test(const Experiment *experiment, const TrainingPlan *plan,
                             .cadence = plan->cadence,
                             .seed = experiment->settings->seed};
   g_autoptr(Rollout) test = rollout_create(experiment->module, &request, error);
-  if (test && !plan->encoding && (rollout_reads(test, DATA_ENCODED_MEAN) || rollout_reads(test, DATA_ENCODED_STD))) {
-    fail_with(error, "%s: the prediction uses the statistics of the encoded data, but no stage uses that data",
+  if (test && !plan->encoding &&
+      (rollout_reads(test, DATA_ENCODED_MEAN) || rollout_reads(test, DATA_ENCODED_STD))) {
+    fail_with(error,
+              "%s: the prediction uses the statistics of the encoded data, but no stage uses that data",
               experiment->settings->operand);
     return NULL;
   }
@@ -210,7 +216,7 @@ Graph *experiment_entry(const Experiment *experiment, EntryMode mode, GError **e
       inputs[count++] = (EntryInput){.name = tensor->name + strlen(INPUT_PREFIX), .shape = tensor->shape};
   }
   const DataFacts *facts = experiment->dataset ? &experiment->dataset->facts : NULL;
- return module_entry(experiment->module, facts, inputs, count, mode, error);
+  return module_entry(experiment->module, facts, inputs, count, mode, error);
 }
 
 int64_t count_parameters(const Graph *graph) {

@@ -32,7 +32,8 @@ typedef struct {
   int stage;
 } GraphChoice;
 
-// That of --graph. Else the first stage, the prediction or the entry point, whichever the file has first; with
+// That of --graph. Else the first stage, the prediction or the entry point, whichever the file has first;
+// with
 // --tensors, the entry point.
 bool experiment_choose_graph(const Experiment *experiment, GraphChoice *choice, GError **error);
 

@@ -15,8 +15,8 @@ Fit *fit_prepare(const Settings *settings, FitAim aim, GError **error) {
   Experiment *experiment = fit->experiment = experiment_open(settings, error);
   if (!experiment || !(fit->plan = experiment_plan(experiment, error)))
     return NULL;
-  if (aim == FIT_AND_TEST &&
-      !(experiment_require(experiment, GRAPH_PREDICT, error) && training_plan_check_testable(fit->plan, error)))
+  if (aim == FIT_AND_TEST && !(experiment_require(experiment, GRAPH_PREDICT, error) &&
+                               training_plan_check_testable(fit->plan, error)))
     return NULL;
   if (module_dynamics(experiment->module) != DYNAMICS_NONE &&
       !(fit->test = experiment_test(experiment, fit->plan, error)))
@@ -105,8 +105,10 @@ static GTree *list_parameters(const Fit *fit) {
     g_ptr_array_add(graphs, (Graph *)*graph);
   for (guint g = 0; g < graphs->len; g++) {
     const Graph *graph = graphs->pdata[g];
-    for (Variable *variable = graph->variables.items; variable < graph->variables.items + graph->variables.count; variable++)
-      if (variable->role == ROLE_PARAMETER && (variable->next != NO_NODE || !g_tree_lookup(parameters, variable->name)))
+    for (Variable *variable = graph->variables.items;
+         variable < graph->variables.items + graph->variables.count; variable++)
+      if (variable->role == ROLE_PARAMETER &&
+          (variable->next != NO_NODE || !g_tree_lookup(parameters, variable->name)))
         g_tree_insert(parameters, (char *)variable->name, variable);
   }
   return parameters;
@@ -124,8 +126,8 @@ static void introduce_model(const Fit *fit) {
   }
   fprintf(stderr, "model: %s parameters\n", with_commas(count).text);
   if (untrained)
-    warn_user("no stage trains %s of them, such as %s, so they keep their initial values", with_commas(untrained).text,
-              example);
+    warn_user("no stage trains %s of them, such as %s, so they keep their initial values",
+              with_commas(untrained).text, example);
 }
 
 static void introduce(const Fit *fit) {
@@ -136,9 +138,10 @@ static void introduce(const Fit *fit) {
   fprintf(stderr, "data: %s %s; %s: %" PRId64 " to train on, %" PRId64 " to test\n", dataset->name,
           shape->str, split.by_time ? "frames" : "trajectories",
           split.by_time ? split.training.windows * split.training.frames : split.training.trajectories,
-          split.by_time ? split.test.windows * (split.test.frames - given_frames(&fit->experiment->protocol)) : split.test.trajectories);
+          split.by_time ? split.test.windows * (split.test.frames - given_frames(&fit->experiment->protocol))
+                        : split.test.trajectories);
   introduce_model(fit);
-warn_of_zero_trajectories(dataset);
+  warn_of_zero_trajectories(dataset);
   warn_of_constant_channels(dataset, split.training);
 }
 
@@ -178,7 +181,8 @@ static bool save(const Fit *fit, GError **error) {
   ModelDescription description = {.module = experiment->module,
                                   .facts = experiment->dataset->facts,
                                   .layout = experiment->layout,
-                                  .protocol = experiment->protocol, .cadence = fit->plan->cadence};
+                                  .protocol = experiment->protocol,
+                                  .cadence = fit->plan->cadence};
   // The prediction may have parameters that no stage reads.
   RolloutGraphs graphs = fit->test ? rollout_graphs(fit->test) : (RolloutGraphs){0};
   for (const Graph **graph = graphs.items; *graph; graph++)

@@ -23,8 +23,8 @@ static bool append_times(GArray *times, const char *item) {
   g_auto(GStrv) words = g_strsplit(item, ":", -1);
   double first, last, step = 1;
   guint count = g_strv_length(words);
-  if ((count != 1 && count != 3) || !parse_number(words[0], &first) || !parse_number(words[count / 2], &last) ||
-      (count == 3 && !parse_number(words[2], &step)))
+  if ((count != 1 && count != 3) || !parse_number(words[0], &first) ||
+      !parse_number(words[count / 2], &last) || (count == 3 && !parse_number(words[2], &step)))
     return false;
   double steps = floor((last - first) / step + 1e-6);
   if (!(step > 0 && steps >= 0 && steps + times->len < MOST_TIMES) ||
@@ -42,20 +42,24 @@ static bool parse_times(RolloutRequest *request, const char *list, GError **erro
   bool valid = *items;
   for (char **item = items; valid && *item; item++)
     valid = append_times(times, *item);
-  return valid || fail_usage(error, "--times takes lead times that increase from above 0, as 0.1,0.25 or as "
-                             "first:last:step, and at most %d; not \"%s\"", MOST_TIMES, list);
+  return valid || fail_usage(error,
+                             "--times takes lead times that increase from above 0, as 0.1,0.25 or as "
+                             "first:last:step, and at most %d; not \"%s\"",
+                             MOST_TIMES, list);
 }
 
 static bool parse_window(int64_t *window, const char *word, GError **error) {
   *window = word ? 0 : AS_TRAINED;
-  return !word || strcmp(word, "none") == 0 || g_ascii_string_to_signed(word, 10, 1, G_MAXINT, window, NULL) ||
+  return !word || strcmp(word, "none") == 0 ||
+         g_ascii_string_to_signed(word, 10, 1, G_MAXINT, window, NULL) ||
          fail_usage(error, "--window takes a number of frames or none, not \"%s\"", word);
 }
 
 static bool settle(RolloutOptions *options, const Words *words, GError **error) {
   RolloutRequest *request = &options->request;
   if (words->every < 1 || words->members < 1 || words->members > MOST_MEMBERS)
-    return fail_usage(error, "--every and --members must be at least 1, and --members at most %d", MOST_MEMBERS);
+    return fail_usage(error, "--every and --members must be at least 1, and --members at most %d",
+                      MOST_MEMBERS);
   if (options->start < 0 || !(request->noise >= 0 && isfinite(request->noise)) ||
       (words->token < 0 && words->token != NO_TOKEN))
     return fail_usage(error, "--start, --noise and --perturb must not be negative");
@@ -72,8 +76,8 @@ static bool settle(RolloutOptions *options, const Words *words, GError **error) 
          (!words->times || parse_times(request, words->times, error));
 }
 
-bool rollout_options_parse(RolloutOptions *options, Settings *settings, const Command *command, char **arguments,
-                           GError **error) {
+bool rollout_options_parse(RolloutOptions *options, Settings *settings, const Command *command,
+                           char **arguments, GError **error) {
   enum { FOR_BOTH = 7 };
   const GOptionArg text = G_OPTION_ARG_FILENAME, whole = G_OPTION_ARG_INT, flag = G_OPTION_ARG_NONE;
   Words words = {.every = 1, .members = 1, .token = NO_TOKEN};

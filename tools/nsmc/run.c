@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 static bool report(const Fit *fit, const json_t *metrics, GError **error) {
- g_autoptr(GString) text = format_json(metrics);
+  g_autoptr(GString) text = format_json(metrics);
   if (!output_write(fit->metrics_path, text->str, text->len, error))
     return false;
   if (fit->experiment->settings->json) {
@@ -32,7 +32,8 @@ static bool run_command(const Command *command, char **arguments, GError **error
 
   warn_of_frames_left_out(fit->test);
   g_auto(Forecast) forecast = {0};
-  if (!roll_out(fit->engine, fit->test, (Tally){.report = progress_of_rollout, &fit->progress}, &forecast, error))
+  if (!roll_out(fit->engine, fit->test, (Tally){.report = progress_of_rollout, &fit->progress}, &forecast,
+                error))
     return false;
   g_autoptr(JsonValue) metrics =
       measure_errors(fit->experiment->dataset, fit->test, &forecast, fit->experiment->protocol.seen);

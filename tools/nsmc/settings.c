@@ -151,10 +151,10 @@ bool settings_parse(Settings *settings, const Command *command, const GOptionEnt
 }
 
 void settings_clear(Settings *settings) {
-  char *texts[] = {settings->operand, settings->output,      settings->data,
-                   settings->tensors, settings->fields,      settings->axes,
-                   settings->time,    settings->coordinates, settings->parameters, settings->graph};
- for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+  char *texts[] = {settings->operand,    settings->output, settings->data, settings->tensors,
+                   settings->fields,     settings->axes,   settings->time, settings->coordinates,
+                   settings->parameters, settings->graph};
+  for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
     g_free(texts[i]);
   g_strfreev(settings->defines);
 }

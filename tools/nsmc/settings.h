@@ -15,7 +15,7 @@ typedef enum {
   TAKES_SWITCHES = 1 << 7, // --no-fuse, --switch-off
   TAKES_JSON = 1 << 8,
   TAKES_FORCE = 1 << 9,
-TAKES_GRAPH = 1 << 10,
+  TAKES_GRAPH = 1 << 10,
   TAKES_ENGINE = TAKES_DEVICE | TAKES_THREADS | TAKES_SEED,
 } SharedOptions;
 

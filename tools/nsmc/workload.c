@@ -10,8 +10,8 @@ static bool prepare_training(Workload *workload, Experiment *experiment, int sta
   if (!plan || !experiment_load(experiment, error) ||
       !write_data_variables(workload->engine, plan->dataset, plan->split.training, plan->cadence, error))
     return false;
-  workload->trainer = trainer_create(workload->engine, plan, stage, experiment->settings->seed,
-                                     (TrainingWatch){0}, error);
+  workload->trainer =
+      trainer_create(workload->engine, plan, stage, experiment->settings->seed, (TrainingWatch){0}, error);
   if (!workload->trainer)
     return advise_on_training(experiment, plan, workload->engine, error);
   workload->graph = plan->stages[stage].step;
@@ -25,7 +25,8 @@ static bool write_cases(Engine *engine, const Graph *graph, const Dataset *datas
   source.states = NULL;
   Gathers gathers = list_gathers(graph, source);
   g_autofree Draw *draws = g_new0(Draw, gathers.batch);
-  g_autoptr(Batch) batch = prepare_inputs(engine, graph, &source, error) ? batch_create(engine, &gathers, error) : NULL;
+  g_autoptr(Batch) batch =
+      prepare_inputs(engine, graph, &source, error) ? batch_create(engine, &gathers, error) : NULL;
   return batch && batch_send(batch, draws, error) && engine_wait(engine, error);
 }
 
@@ -33,7 +34,8 @@ static bool describe_data(const Workload *workload, Experiment *experiment, Grap
   const Dataset *dataset = experiment->dataset;
   if (!dataset)
     return true;
-  Cadence cadence = {.step = even_time_step(dataset), .duration = dataset->times[dataset->frames - 1] - dataset->times[0]};
+  Cadence cadence = {.step = even_time_step(dataset),
+                     .duration = dataset->times[dataset->frames - 1] - dataset->times[0]};
   return experiment_load(experiment, error) &&
          write_data_variables(workload->engine, dataset, dataset_whole(dataset), cadence, error) &&
          (kind == GRAPH_FORWARD || write_cases(workload->engine, workload->graph, dataset, error));
@@ -61,7 +63,8 @@ static bool write_inputs(const Workload *workload, const Experiment *experiment,
   return true;
 }
 
-static bool prepare_inference(Workload *workload, Experiment *experiment, GraphChoice choice, int64_t batch, GError **error) {
+static bool prepare_inference(Workload *workload, Experiment *experiment, GraphChoice choice, int64_t batch,
+                              GError **error) {
   workload->own_graph = experiment_graph(experiment, choice, batch, error);
   workload->graph = workload->own_graph;
   if (!workload->graph || !describe_data(workload, experiment, choice.kind, error) ||
@@ -73,10 +76,12 @@ static bool prepare_inference(Workload *workload, Experiment *experiment, GraphC
                               : advise_on_prediction(experiment, choice, batch, workload->engine, error);
 }
 
-Workload *workload_create(Experiment *experiment, GraphChoice choice, Engine *engine, int64_t batch, GError **error) {
+Workload *workload_create(Experiment *experiment, GraphChoice choice, Engine *engine, int64_t batch,
+                          GError **error) {
   g_autoptr(Workload) workload = g_new(Workload, 1);
   *workload = (Workload){.engine = engine};
-  bool ready = choice.kind == GRAPH_TRAIN ? prepare_training(workload, experiment, choice.stage, error) : prepare_inference(workload, experiment, choice, batch, error);
+  bool ready = choice.kind == GRAPH_TRAIN ? prepare_training(workload, experiment, choice.stage, error)
+                                          : prepare_inference(workload, experiment, choice, batch, error);
   return ready ? g_steal_pointer(&workload) : NULL;
 }
 

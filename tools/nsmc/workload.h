@@ -18,7 +18,8 @@ typedef struct {
 } Workload;
 
 // `batch` is that of a prediction.
-Workload *workload_create(Experiment *experiment, GraphChoice choice, Engine *engine, int64_t batch, GError **error);
+Workload *workload_create(Experiment *experiment, GraphChoice choice, Engine *engine, int64_t batch,
+                          GError **error);
 void workload_destroy(Workload *workload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_destroy)
 

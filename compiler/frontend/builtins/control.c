@@ -14,9 +14,11 @@ Value builtin_at_intervals(Elaborator *self, const BuiltinCall *call) {
 // ---- iterate
 
 static Tensor carry(Elaborator *self, Repetition *loop, Tensor start) {
-  const char *name = arena_printf(self->arena, "state.loop.%d.%d", self->graph->loops.count, loop->carried.count);
+  const char *name =
+      arena_printf(self->arena, "state.loop.%d.%d", self->graph->loops.count, loop->carried.count);
   NodeId node = op_variable(self->graph, name, ROLE_INPUT, start.axes.shape);
-  VECTOR_PUSH(self->graph->arena, loop->carried, (Carried){self->graph->variables.count - 1, start.node, node});
+  VECTOR_PUSH(self->graph->arena, loop->carried,
+              (Carried){self->graph->variables.count - 1, start.node, node});
   return (Tensor){node, start.axes};
 }
 

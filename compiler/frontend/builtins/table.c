@@ -53,6 +53,6 @@ const Builtin BUILTINS[] = {
     {"total_steps", builtin_total_steps, .required = 0},
     {"grad", builtin_grad, 2, .formals = {"y", "x"}},
     {"at_intervals", builtin_at_intervals, 2, .formals = {"steps", "function"}},
-{"iterate", builtin_iterate, 3, .formals = {"times", "start", "function"}},
-{0},
+    {"iterate", builtin_iterate, 3, .formals = {"times", "start", "function"}},
+    {0},
 };
