@@ -52,7 +52,7 @@ static inline AxisMap plain_axis(int loop) {
 }
 
 NodeId op_contract(Graph *graph, const Product *product);
-Product product_of(const Node *contraction);
+Product product_of(const Node *node);
 
 // The same product with explicit padding around its operands, so that no window leaves them.
 void product_pad_operands(Graph *graph, Product *product);

@@ -15,7 +15,9 @@ const DataFacts *data_facts(Elaborator *self) {
 static void append_grid(Elaborator *self, Axes *axes) {
   static const char *const NAMES[] = {"x", "y", "z"};
   const DataFacts *facts = data_facts(self);
-  for (int axis = 0; axis < facts->grid.rank; axis++)
+  int rank = facts->grid.rank;
+  g_assert(rank <= (int)G_N_ELEMENTS(NAMES));
+  for (int axis = 0; axis < rank; axis++)
     append_axis(self, axes, facts->grid.size[axis], facts->points == POINTS_GRID ? NAMES[axis] : "points");
 }
 

@@ -120,7 +120,7 @@ static void build_prediction(Elaborator *self, void *batch) {
   DataUse use = data_facts(self)->use;
   StateKind kind = module_declares(self->module, "encode") ? STATE_LATENT : STATE_FIELD;
   int64_t frames = dynamics == DYNAMICS_FRAMES ? use.frames_at_once : 0;
-  Value inputs[2] = {input_states(self, INPUT_START, kind, use.history)};
+  Value start = input_states(self, INPUT_START, kind, use.history), inputs[2] = {start};
   if (dynamics != DYNAMICS_STEPS)
     inputs[1] = frames ? input_vector(self, INPUT_LEAD_TIMES, frames, "frames")
                        : input_vector(self, INPUT_LEAD_TIME, self->batch, "batch");
@@ -133,7 +133,7 @@ static void build_prediction(Elaborator *self, void *batch) {
   NodeId next = expect_states(self, declaration, result, kind, frames);
   finish_entry(self, next);
   if (dynamics == DYNAMICS_STEPS)
-    carry_state(self, inputs[0].tensor->node, next);
+    carry_state(self, start.tensor->node, next);
 }
 
 Graph *module_encoding(Module *module, const DataFacts *facts, int64_t batch, GError **error) {

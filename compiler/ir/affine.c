@@ -92,6 +92,7 @@ void affine_lay_out(Affine *address, int64_t *size, const Loops *loops, Mask whi
     for (int loop = loops->count - 1; loop >= 0; loop--)
       if (mask_has(which, loop) && (next == NO_LOOP || ABS(guide->step[loop]) < ABS(guide->step[next])))
         next = loop;
+    assert(next != NO_LOOP);
     address->step[next] = *size;
     *size *= loops->extent[next];
     which &= ~mask_of(next);

@@ -28,6 +28,7 @@ static int parameter_for(Arena *arena, GridKernel *kernel, Argument binding) {
 
 static BlockRange lower_range(Linker *linker, int first, int end, int *arguments) {
   const Stage *stages = linker->schedule->stages.items;
+  g_assert(first < end);
   BlockRange range = {0};
   *arguments = 0;
   for (int s = first; s < end; s++) {

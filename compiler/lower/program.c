@@ -14,6 +14,7 @@ static int intern_kernel(Linker *linker, const GString *text, int64_t shared_flo
     known = g_memdup2(&number, sizeof number);
     g_hash_table_insert(linker->kernel_numbers, g_strdup(text->str), (int *)known);
   }
+  g_assert(*known >= 0 && *known < program->kernels.count);
   Kernel *kernel = &program->kernels.items[*known];
   kernel->shared_bytes = MAX(kernel->shared_bytes, shared_floats * (int64_t)sizeof(float));
   return *known;

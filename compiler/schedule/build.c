@@ -64,6 +64,7 @@ static Location locate(Builder *builder, NodeId id, Layout layout) {
   } else if (location->region == NO_REGION) {
     Schedule *schedule = builder->schedule;
     *location = locate_slot(builder, storage.home, storage.home_operand, layout);
+    g_assert(location->region >= 0 && location->region < schedule->regions.count);
     Region piece = {schedule->regions.items[location->region].buffer, location->region};
     location->region = VECTOR_PUSH(schedule->arena, schedule->regions, piece);
   }

@@ -194,7 +194,9 @@ static NodeId sum_of_broadcast(Simplifier *simplifier, NodeId x, Shape shape, Ma
     copies *= mask_has(axes & ~varying, axis) ? (double)shape.size[axis] : 1;
     shape.size[axis] = mask_has(axes, axis) ? 1 : shape.size[axis];
   }
-  ReduceAttributes own = {COMBINE_SUM, (axes & varying) >> (shape.rank - graph_shape(graph, x).rank)};
+  int lacking = shape.rank - graph_shape(graph, x).rank;
+  g_assert(lacking >= 0 && lacking <= MAX_RANK);
+  ReduceAttributes own = {COMBINE_SUM, (axes & varying) >> lacking};
   NodeId sum =
       binary(simplifier, SCALAR_MUL, simplify_reduce(simplifier, own, x), op_constant(graph, copies));
   return op_broadcast(graph, before_broadcast(graph, sum), shape);

@@ -32,7 +32,7 @@ static NodeId slice_of_join(Graph *graph, const Node *join, SliceAttributes slic
 NodeId simplify_view(Simplifier *simplifier, const Node *like, NodeId x) {
   Graph *graph = simplifier->graph;
   const Node *inner = graph_node(graph, x);
-  double value;
+  double value = 0;
   if (is_uniform(graph, x, &value))
     return op_full(graph, like->shape, value);
   if (like->op == &OP_RESHAPE && inner->op == &OP_RESHAPE)
@@ -56,7 +56,7 @@ static void collect_pieces(const Graph *graph, const Node *join, GArray *pieces)
   for (int i = 0; i < join->operand_count; i++) {
     Slot slot = join->op->slot(graph, join, i);
     Piece piece = {join->operands[i], slot.start, slot.start + operand_shape(graph, join, i).size[slot.axis]};
-    double value;
+    double value = 0;
     if (!is_uniform(graph, piece.node, &value) || value != 0)
       g_array_append_val(pieces, piece);
   }

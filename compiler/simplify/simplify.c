@@ -63,6 +63,7 @@ static void note_uses(Simplifier *simplifier, NodeId id, Uses uses, NodeId first
   Graph *graph = simplifier->graph;
   while (simplifier->uses.count < graph->nodes.count)
     VECTOR_PUSH(graph->arena, simplifier->uses, (Uses){.single = true});
+  g_assert(id >= 0 && id < simplifier->uses.count);
   // An older node gains these uses beside its own, unless it only takes the place of a wrapper.
   Uses *known = &simplifier->uses.items[id];
   *known = id >= first_new ? uses : (Uses){.single = known->single && uses.single && id == first_new - 1};

@@ -32,6 +32,7 @@ static int next_digit(const Digits *parts, const Ownership *ownership, Mask *don
   for (int digit = 0; digit < parts->count; digit++)
     if (!mask_has(*done, digit) && (next < 0 || ownership->step[digit] > ownership->step[next]))
       next = digit;
+  g_assert(next >= 0);
   *done |= mask_of(next);
   return next;
 }

@@ -49,7 +49,7 @@ bool match_library_product(const Schedule *schedule, const Stage *stage, Library
   int row, column, depth, batch;
   if (!only_loop(rows, &row) || !only_loop(columns, &column) || !only_loop(loops->reduced, &depth) ||
       !only_loop(loops_all(loops) & ~rows & ~columns & ~loops->reduced, &batch) || row == NO_LOOP ||
-      depth == NO_LOOP)
+      column == NO_LOOP || depth == NO_LOOP)
     return false;
   Factors factors = stage_factors(stage);
   *match = (LibraryMatch){{loops_trips(loops, mask_or_none(batch)), loops->extent[row], loops->extent[column],

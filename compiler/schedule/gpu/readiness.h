@@ -26,7 +26,7 @@ enum { NOTHING = -1, LATER_WAVE = -2 };
 
 // What a stage waits for before it can run in `wave`, after the stages marked in `members` (which may be
 // NULL): the number of an unplaced stage whose result it reads, or one of the above.
-int awaited_stage(const Readiness *readiness, int stage, int wave, const bool *members);
+int awaited_stage(const Readiness *readiness, int number, int wave, const bool *members);
 
 // Whether it waits only for fillers, and for stages that run on demand and are ready themselves.
 bool is_ready(const Readiness *readiness, int stage, int wave);
