@@ -3,6 +3,16 @@
 #include <stdalign.h>
 #include <string.h>
 
+// ASan sees only whole chunks, unless it is told where each block ends and there is a gap before the next.
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 32 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { CHUNK_BYTES = 64 * 1024, FIRST_CAPACITY = 4 };
 
 struct Arena {
@@ -39,14 +49,17 @@ void *arena_allocate(Arena *arena, size_t count, size_t size) {
   size_t bytes;
   if (!g_size_checked_mul(&bytes, count, size) || bytes > CHUNK_BYTES / 4)
     return add_chunk(arena, count, size);
-  bytes = (MAX(bytes, 1) + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
-  if (bytes > arena->left) {
+  size_t taken =
+      (MAX(bytes, 1) + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t) + GAP_BYTES;
+  if (taken > arena->left) {
     arena->next = add_chunk(arena, 1, CHUNK_BYTES);
     arena->left = CHUNK_BYTES;
+    ASAN_POISON_MEMORY_REGION(arena->next, CHUNK_BYTES);
   }
   void *block = arena->next;
-  arena->next += bytes;
-  arena->left -= bytes;
+  ASAN_UNPOISON_MEMORY_REGION(block, bytes);
+  arena->next += taken;
+  arena->left -= taken;
   return block;
 }
 
