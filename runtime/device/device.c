@@ -1,15 +1,18 @@
 #include "runtime/device/device.h"
 
+// Integer arithmetic, since the result may lie outside the buffer until the kernel adds its own indices.
+static Word displaced(Word pointer, int64_t floats) {
+  return (Word){.integer = pointer.integer + floats * (int64_t)sizeof(float)};
+}
+
 Word argument_value(const Argument *argument, const Bindings *bindings, int64_t part, int workers,
                     int worker) {
   int64_t displacement = argument->offset + part * argument->part_stride + worker * argument->worker_stride;
-  // Integer arithmetic, since the result may lie outside the buffer until the kernel adds its own indices.
-  int64_t bytes = displacement * (int64_t)sizeof(float);
   switch (argument->kind) {
   case ARGUMENT_VARIABLE:
-    return (Word){.integer = bindings->variables[argument->variable].integer + bytes};
+    return displaced(bindings->variables[argument->variable], displacement);
   case ARGUMENT_ARENA:
-    return (Word){.integer = bindings->arena.integer + bytes};
+    return displaced(bindings->arena, displacement);
   case ARGUMENT_INTEGER:
     return (Word){.integer = displacement};
   case ARGUMENT_CONTINUES:
