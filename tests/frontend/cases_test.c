@@ -1,4 +1,5 @@
-// Runs the programs in tests/frontend/cases/ and in docs/language.md. In a file of cases, a line
+// Runs the programs in tests/frontend/cases/, and the ```nsm blocks of the README and of the pages in docs/.
+// A block that is no whole file opens with "```nsm fragment" instead. In a file of cases, a line
 // "# ---- title" begins each program, and comments say what it must do:
 //
 //   #     ^ TEXT     fail at this column of the line above ("#<" for column 1), with a message that begins so
@@ -10,6 +11,7 @@
 #include "tests/support/modules.h"
 
 #include <glib/gstdio.h>
+#include <glob.h>
 #include <string.h>
 
 static void check_caret(const char *line, int number, const GError *error) {
@@ -67,31 +69,43 @@ static void run_case(void **state) {
 typedef VECTOR(struct CMUnitTest) Cases;
 
 // Adds a case for each match of the pattern, whose first group is the program.
-static void collect(Cases *cases, Arena *arena, const char *path, const char *pattern) {
+static void collect_file(Cases *cases, Arena *arena, const char *path, const char *pattern) {
   g_autofree char *text = NULL;
   g_autofree char *name = g_path_get_basename(path);
   g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_DOTALL, 0, NULL);
   g_autoptr(GMatchInfo) match = NULL;
-  if (!g_file_get_contents(path, &text, NULL, NULL) || !g_regex_match(regex, text, 0, &match))
-    g_error("%s holds no programs", path);
-  do {
+  if (!g_file_get_contents(path, &text, NULL, NULL))
+    g_error("cannot read %s", path);
+  for (g_regex_match(regex, text, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
     g_autofree char *program = g_match_info_fetch(match, 1);
     VECTOR_PUSH(arena, *cases,
                 (struct CMUnitTest){
                     .name = arena_printf(arena, "%s: %.*s", name, (int)strcspn(program, "\n"), program),
                     .test_func = run_case,
                     .initial_state = arena_printf(arena, "%s", program)});
-  } while (g_match_info_next(match, NULL));
+  }
+}
+
+static void collect(Cases *cases, Arena *arena, const char *files, const char *pattern, bool from_each) {
+  glob_t found;
+  int at_first = cases->count;
+  glob(files, GLOB_BRACE, NULL, &found);
+  for (size_t i = 0; i < found.gl_pathc; i++) {
+    int before = cases->count;
+    collect_file(cases, arena, found.gl_pathv[i], pattern);
+    if (from_each && cases->count == before)
+      g_error("%s holds no programs", found.gl_pathv[i]);
+  }
+  if (cases->count == at_first)
+    g_error("%s holds no programs", files);
+  globfree(&found);
 }
 
 int main(void) {
   g_autoptr(Arena) arena = arena_create();
   Cases cases = {0};
-  const char *folder = NSM_SOURCE_DIR "/tests/frontend/cases";
-  g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
-  for (const char *name; (name = g_dir_read_name(files));)
-    collect(&cases, arena, arena_printf(arena, "%s/%s", folder, name), "^(# ---- .*?)(?=^# ---- |\\z)");
-  collect(&cases, arena, NSM_SOURCE_DIR "/docs/language.md", "^```nsm\n(.*?)^```");
+  collect(&cases, arena, NSM_SOURCE_DIR "/tests/frontend/cases/*", "^(# ---- .*?)(?=^# ---- |\\z)", true);
+  collect(&cases, arena, NSM_SOURCE_DIR "/{README,docs/*,docs/*/*}.md", "^```nsm\n(.*?)^```", false);
   // A group's own set-up would replace each case's state.
   void *scratch = NULL;
   if (enter_scratch_folder(&scratch) != 0)
