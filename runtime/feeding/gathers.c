@@ -25,7 +25,8 @@ static double pick_target(const Source *source, const Draw *draw, G_GNUC_UNUSED 
 }
 
 static double pick_case(const Source *source, const Draw *draw, G_GNUC_UNUSED int64_t which) {
-  return (double)run_frame(source->case_part, draw->sample.run / source->copies, 0).trajectory;
+  int64_t original = draw->sample.run / source->copies;
+  return (double)run_frame(source->case_part, original, 0).trajectory;
 }
 
 static double pick_lead_time(G_GNUC_UNUSED const Source *source, const Draw *draw,

@@ -106,6 +106,7 @@ static Draw draw_in_leap(void *context, int64_t sample) {
   const Roller *roller = context;
   const Timeline *timeline = &roller->rollout->timeline;
   int64_t start = leap_end(timeline, roller->leap - 1), each = samples_per_run(roller, roller->leap);
+  g_assert(each > 0);
   int64_t target = start + 1 + sample % each;
   return (Draw){.sample = {sample / each, start + 1 - timeline->given, target},
                 .lead_time = timeline_time(timeline, target) - timeline_time(timeline, start)};

@@ -71,7 +71,8 @@ static void assert_near(double actual, double expected) {
     fail_msg("%.9g is not %.9g", actual, expected);
 }
 
-#define EACH_POINT(dataset, n, x)                                                                            \
+// Point x of trajectory n.
+#define EACH_POINT(dataset)                                                                                  \
   for (int n = 0; n < (dataset)->trajectories; n++)                                                          \
     for (int x = 0; x < POINTS; x++)
 #define AT(dataset, n, frame, x) (double)dataset_frame(dataset, n, frame)[x]
@@ -84,13 +85,15 @@ static void assert_near(double actual, double expected) {
 #define HALVING "predict(u, t) = u / 2 + t[:, none, none]"
 
 static double halving(double start, double lead_time, double reach) {
-  for (; lead_time > reach * (1 + 1e-9); lead_time -= reach)
+  while (lead_time > reach * (1 + 1e-9)) {
     start = start / 2 + reach;
+    lead_time -= reach;
+  }
   return start / 2 + lead_time;
 }
 
 static void assert_halving(const Dataset *truth, const Dataset *predicted, double reach) {
-  EACH_POINT(truth, n, x) {
+  EACH_POINT(truth) {
     assert_true(AT(predicted, n, 0, x) == AT(truth, n, 0, x));
     for (int frame = 1; frame < predicted->frames; frame++)
       assert_near(AT(predicted, n, frame, x),
@@ -144,12 +147,12 @@ static void a_model_with_time_as_an_axis_sees_whole_windows(G_GNUC_UNUSED void *
   const char *entry = "predict_frames(u, t: [frames]) = u[:, none] / 2 + t[:, none, none] + frames";
   json_decref(train_formula(TRUTH ")", entry, "u from runs.windows(every = 2)", "0"));
   g_autoptr(Dataset) thinned = predict("--every 4");
-  EACH_POINT(truth, n, x) {
+  EACH_POINT(truth) {
     assert_near(AT(thinned, n, 2, x), AT(truth, n, 0, x) / 2 + 2 + 3);
   }
   json_decref(train_formula(TRUTH ")", entry, "u from runs.windows(6)", "0"));
   g_autoptr(Dataset) restarted = predict("");
-  EACH_POINT(truth, n, x) {
+  EACH_POINT(truth) {
     assert_near(AT(restarted, n, 11, x), AT(restarted, n, 10, x) / 2 + 0.25 + 5);
     assert_near(AT(restarted, n, 10, x), AT(restarted, n, 5, x) / 2 + 1.25 + 5);
   }
@@ -164,7 +167,7 @@ static void a_stepper_moves_its_history_on(G_GNUC_UNUSED void **state) {
   g_autoptr(Dataset) predicted = predict("--start 1");
   assert_int_equal(predicted->frames, 6);
   assert_true(predicted->times[1] == even_time(3) && predicted->times[5] == even_time(11));
-  EACH_POINT(truth, n, x) {
+  EACH_POINT(truth) {
     assert_true(AT(predicted, n, 0, x) == AT(truth, n, 1, x) && AT(predicted, n, 1, x) == AT(truth, n, 3, x));
     for (int frame = 2; frame < predicted->frames; frame++)
       assert_near(AT(predicted, n, frame, x),
@@ -185,7 +188,7 @@ static void scores_follow_the_windows(G_GNUC_UNUSED void **state) {
   g_autoptr(Dataset) truth = write_truth(even_time);
   json_decref(train_formula(TRUTH ", window = 4, seen = 3)", LATENT, "z from runs.encoded.windows(2)", "0"));
   double errors[WINDOW] = {0}, persistence[WINDOW] = {0};
-  EACH_POINT(truth, n, x) {
+  EACH_POINT(truth) {
     for (int frame = 0; frame < WINDOWS * WINDOW; frame++) {
       double start = AT(truth, n, frame / WINDOW * WINDOW, x), wanted = AT(truth, n, frame, x);
       errors[frame % WINDOW] +=
@@ -228,7 +231,7 @@ static void latents_can_be_written_and_perturbed(G_GNUC_UNUSED void **state) {
     assert_true(H5LTread_dataset_float(file, "z", (float *)latents) >= 0);
   }
   g_autoptr(Dataset) perturbed = predict("--perturb 3");
-  EACH_POINT(truth, n, x) {
+  EACH_POINT(truth) {
     assert_near(latents[n][5][x], -2 * AT(truth, n, 0, x));
     assert_near(AT(predicted, n, 5, x), 1 - AT(truth, n, 0, x));
     assert_near(AT(perturbed, n, 5, x), 1 + AT(truth, n, x == 3 ? 5 : 0, x));
@@ -265,13 +268,14 @@ static void an_ensemble_gives_its_mean_and_spread(G_GNUC_UNUSED void **state) {
       train_formula(TRUTH ")", "advance(u) = u + random_normal(shape(u))", "u from runs.windows(2)", "0"));
   g_autoptr(Dataset) mean = predict("--members 400"), spread = read_file("out.h5", "spread");
   // Five standard errors, after nine steps of a random walk.
-  EACH_POINT(truth, n, x) {
+  EACH_POINT(truth) {
     assert_true(fabs(AT(mean, n, 9, x) - AT(truth, n, 0, x)) < 5 * 3 / sqrt(400));
     assert_true(fabs(AT(spread, n, 9, x) - 3) < 5 * 3 / sqrt(800) && AT(spread, n, 0, x) == 0);
   }
-  g_autoptr(Dataset) noisy = predict("--members 400 --noise 0.5"), noise = read_file("out.h5", "spread");
+  dataset_destroy(predict("--members 400 --noise 0.5"));
+  g_autoptr(Dataset) noise = read_file("out.h5", "spread");
   g_autoptr(TensorSet) model = safetensors_read("formula/model.safetensors", NULL);
-  EACH_POINT(truth, n, x) {
+  EACH_POINT(truth) {
     assert_true(fabs(AT(noise, n, 0, x) / *tensors_find(model, DATA_STD)->values / 0.5 - 1) < 5 / sqrt(800));
   }
 }
@@ -356,7 +360,7 @@ static void iterate_runs_its_function_many_times(G_GNUC_UNUSED void **state) {
       "  return iterate(3, end.z, fn(z) => 2 * z) + (abs(mean(square(end.walk)) / 400 - 1) > 0.25)\n}",
       "u from runs.windows(2)", "0"));
   g_autoptr(Dataset) predicted = predict("--times 0.25,0.5");
-  EACH_POINT(truth, n, x) {
+  EACH_POINT(truth) {
     for (int frame = 1; frame < 3; frame++)
       assert_near(AT(predicted, n, frame, x), 8 * (1 - pow(0.99, 400)) * AT(predicted, n, frame - 1, x));
   }
