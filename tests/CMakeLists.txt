@@ -9,6 +9,8 @@ target_link_libraries(nsm_test_support PUBLIC nsm_commands PkgConfig::CMOCKA)
 
 add_subdirectory(cuda)
 
+set(NSM_TEST_CACHE ${PROJECT_BINARY_DIR}/test-cache CACHE PATH "Where the tests keep the CPU's compiled kernels")
+
 file(GLOB test_files CONFIGURE_DEPENDS */*_test.c */*_test.sh)
 foreach(file IN LISTS test_files)
   cmake_path(GET file STEM name)
@@ -22,5 +24,9 @@ foreach(file IN LISTS test_files)
     add_test(NAME ${name} COMMAND bash ${file} $<TARGET_FILE:nsmc>)
   endif()
   set_tests_properties(${name} PROPERTIES LABELS ${area} SKIP_RETURN_CODE 77 TIMEOUT 1800
-                       ENVIRONMENT NSM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+                       ENVIRONMENT NSM_CACHE_DIR=${NSM_TEST_CACHE})
+  # The long tests start first, so that none is left running alone at the end.
+  if(area STREQUAL examples OR name MATCHES "^(nvrtc|emulated_(models|graphs|ops)|random_graphs|parity|selftest)_test$")
+    set_tests_properties(${name} PROPERTIES COST 100)
+  endif()
 endforeach()

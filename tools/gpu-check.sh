@@ -118,7 +118,8 @@ step() {
     record "not run" 0 "$name"
     return 1
   fi
-  timeout --kill-after 3 $(($2 < left ? $2 : left)) "${@:3}" > "$work/$name.log" 2>&1 < /dev/null
+  [[ $mode == emulated ]] || left=$(($2 < left ? $2 : left)) # the limits are a GPU's
+  timeout --kill-after 3 "$left" "${@:3}" > "$work/$name.log" 2>&1 < /dev/null
   case $? in
     0) outcome=passed ;;
     77) outcome=skipped ;;

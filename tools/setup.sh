@@ -37,7 +37,10 @@ need libcmocka-dev has_library cmocka
 install_needed
 
 if [[ ! -f $folder/build.ninja || ${#settings[@]} -gt 0 ]]; then
-  if [[ $folder == build-sanitize ]]; then settings+=(-DNSM_SANITIZE=ON); fi
+  # The CPU's kernels are the same in both builds, and compiling them is most of the tests' time.
+  if [[ $folder == build-sanitize ]]; then
+    settings=(-DNSM_SANITIZE=ON "-DNSM_TEST_CACHE=$PWD/build/test-cache" "${settings[@]}")
+  fi
   cmake -G Ninja -S . -B "$folder" "${settings[@]}" >&2
 fi
 cmake --build "$folder" >&2

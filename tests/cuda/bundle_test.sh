@@ -20,7 +20,7 @@ if grep -vE '^\s*lib(c|m|dl|pthread|rt|resolv)\.so' stdout; then fail "the bundl
 # rehearse STATUS OPTION...
 rehearse() {
   local status=0
-  NSM_CACHE_DIR=$build/test-cache-emulated "$bundle/gpu-check.sh" --rehearse -o results "${@:2}" \
+  NSM_CACHE_DIR=$build/test-cache-emulated "$bundle/gpu-check.sh" --rehearse --seconds 1800 -o results "${@:2}" \
     > stdout 2> stderr || status=$?
   [[ $status == "$1" ]] || fail "the rehearsal ended with status $status, not $1"
 }
