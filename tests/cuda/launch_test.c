@@ -1,4 +1,5 @@
 // How programs reach a GPU: graphs, shared memory and cuBLASLt. The programs are put together by hand.
+#include "ops/ops.h"
 #include "runtime/device/executable.h"
 #include "tests/cuda/doubles/select.h"
 #include "tests/devices/programs.h"
@@ -96,6 +97,37 @@ static void a_run_is_one_graph_with_the_phases_in_order(G_GNUC_UNUSED void **sta
   assert_int_equal(after.graph_launches - before.graph_launches, RUNS);
   assert_int_equal(after.launches - before.launches, 1);
   assert_int_equal(after.allocations, before.allocations);
+}
+
+// Of one run: how many launches there are, and how many of them must follow one another.
+static void assert_graph_shape(Engine *engine, Executable *executable, int launches, int depth) {
+  assert_true(executable_run(executable, NULL) && engine_wait(engine, NULL)); // with the setup
+  DoubleCounts before = double_counts();
+  assert_true(executable_run(executable, NULL) && engine_wait(engine, NULL));
+  assert_int_equal(double_counts().kernels - before.kernels, launches);
+  assert_int_equal(double_counts().graph_depth - before.graph_depth, depth);
+}
+
+static void independent_launches_lie_on_parallel_branches(G_GNUC_UNUSED void **state) {
+  if (!gpu_is_emulated())
+    skip();
+  pretend("MULTIPROCESSORS", "1"); // so that small kernels fill the GPU, and do not share a grid
+  g_autoptr(Engine) engine = open_gpu(PRECISION_F32);
+  pretend("MULTIPROCESSORS", NULL);
+  // Two turns of the eight branches, and then the sum.
+  g_autoptr(Executable) counting = must_load(engine, counting_program(engine));
+  assert_graph_shape(engine, counting, COUNTERS + 1, 3);
+
+  enum { TENSORS = 3 };
+  g_autoptr(Graph) graph = graph_create();
+  for (int i = 0; i < TENSORS; i++) {
+    g_autofree char *input = g_strdup_printf("input.%d", i), *output = g_strdup_printf("output.%d", i);
+    NodeId x = op_variable(graph, input, ROLE_INPUT, SHAPE(16384 + 1024 * i));
+    graph_output(graph, output, op_binary(graph, SCALAR_MUL, x, x));
+  }
+  g_autoptr(Executable) compiled = executable_create(engine, graph, NULL);
+  assert_non_null(compiled);
+  assert_graph_shape(engine, compiled, TENSORS, 1);
 }
 
 static void a_profile_times_each_launch_that_runs(G_GNUC_UNUSED void **state) {
@@ -279,6 +311,7 @@ int main(void) {
     return SKIPPED;
   const struct CMUnitTest tests[] = {
       TEST(a_run_is_one_graph_with_the_phases_in_order),
+      TEST(independent_launches_lie_on_parallel_branches),
       TEST(a_profile_times_each_launch_that_runs),
       TEST(a_kernel_may_use_all_the_shared_memory_of_the_target),
       TEST(the_target_is_the_device),

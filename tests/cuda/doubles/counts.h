@@ -6,6 +6,7 @@
 #define DOUBLE_COUNTS(X)                                                                                     \
   X(launches)         /* of kernels and library products, one by one and outside a capture */                \
   X(graph_launches)   /* calls of cuGraphLaunch */                                                           \
+  X(graph_depth)      /* launches on the longest path of each of those graphs, which cannot overlap */       \
   X(kernels)          /* that have run, in a graph or not */                                                 \
   X(library_products) /* likewise */                                                                         \
   X(uploads)          /* likewise */                                                                         \

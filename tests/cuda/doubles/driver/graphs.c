@@ -123,6 +123,16 @@ static Step *queue_nodes(const GArray *nodes, Step *after, Step *also_after) {
   return g_ptr_array_steal_index(steps, steps->len - 1);
 }
 
+static int longest_path(const GArray *nodes) {
+  g_autofree int *lengths = g_new0(int, nodes->len);
+  for (guint i = 1; i < nodes->len; i++) {
+    Node node = g_array_index(nodes, Node, i);
+    int also_before = node.also_after == NO_NODE ? 0 : lengths[node.also_after];
+    lengths[i] = MAX(lengths[node.after], also_before) + (node.work != NULL);
+  }
+  return lengths[nodes->len - 1];
+}
+
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
   g_auto(Call) call = call_begin(__func__);
   if (!demand_stream(&call, hStream) || !demand_no_capture(&call) ||
@@ -133,5 +143,6 @@ CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream) {
   hGraphExec->last_launch = end;
   position_set(&hStream->end, (Position){.step = end});
   counts.graph_launches++;
+  counts.graph_depth += longest_path(hGraphExec->nodes);
   return CUDA_SUCCESS;
 }
