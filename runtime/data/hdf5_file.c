@@ -37,6 +37,8 @@ bool hdf5_fail(GError **error, const char *format, ...) {
 static bool check_signature(const char *path, GError **error) {
   if (access(path, R_OK) != 0)
     return fail_with(error, "cannot open the data file: %s", g_strerror(errno));
+  if (g_file_test(path, G_FILE_TEST_IS_DIR))
+    return fail_with(error, "this is a folder; name the one HDF5 file that holds the trajectories");
   if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || H5Fis_hdf5(path) <= 0)
     return fail_with(error, "not an HDF5 file");
   return true;

@@ -26,7 +26,21 @@ expect 0 train tiny.nsm -o out/tiny-2 --force -D steps=1
 [[ ! -e out/tiny-2/metrics.json ]] || fail "the metrics of the replaced model remain"
 refuses 1 'loss is (NaN|infinite) at step [0-9]+ of .train.' train tiny.nsm -D rate=1e30 -o diverged
 refuses 1 'is not finite' train tiny.nsm -D rate=1e300 -D steps=1 -o diverged
-[[ ! -e diverged/model.safetensors ]] || fail "a diverged model was written"
+[[ ! -e diverged ]] || fail "a diverged run left its folder"
+mkdir kept
+refuses 1 'is not finite' train tiny.nsm -D rate=1e300 -D steps=1 -o kept
+rmdir kept || fail "a diverged run changed a folder that was there"
+refuses 1 'out: this is a folder' run tiny.nsm --data out
+
+cp tiny.nsm killed.nsm
+mkfifo messages
+"$nsmc" run killed.nsm -D steps=1000000 2> messages &
+exec 3< messages
+grep -qm 1 '^model:' <&3 || fail "the run did not start"
+kill $!
+wait $! || true
+exec 3<&-
+[[ ! -e out/killed ]] || fail "a killed run left its folder"
 
 # A second stage, with a batch of its own, keeps the weights and sets the protocol.
 cat tiny.nsm - > stages.nsm << 'END'

@@ -54,16 +54,29 @@ static char *make_fresh_folder(const char *source, GError **error) {
   }
 }
 
-static bool claim_folder(Fit *fit, GError **error) {
+// Makes the folder and sets the paths of the results for `use`. A folder that is new goes again if that
+// leaves it empty, so a run that fails or is killed leaves none.
+static bool with_folder(Fit *fit, bool (*use)(const Fit *, GError **), GError **error) {
   const Settings *settings = fit->experiment->settings;
+  bool existed = settings->output && g_file_test(settings->output, G_FILE_TEST_EXISTS);
   g_autofree char *folder =
       settings->output ? g_strdup(settings->output) : make_fresh_folder(settings->operand, error);
   if (!folder)
     return false;
   if (g_mkdir_with_parents(folder, 0777) != 0)
     return fail_with(error, "cannot make the folder %s: %s", folder, g_strerror(errno));
+  g_free(fit->model_path);
+  g_free(fit->metrics_path);
   fit->model_path = g_build_filename(folder, MODEL_FILE_NAME, NULL);
   fit->metrics_path = g_build_filename(folder, "metrics.json", NULL);
+  bool used = use(fit, error);
+  if (!existed)
+    g_rmdir(folder);
+  return used;
+}
+
+static bool check_results(const Fit *fit, GError **error) {
+  const Settings *settings = fit->experiment->settings;
   const char *paths[] = {fit->model_path, fit->metrics_path};
   for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
     if (!settings->force && g_file_test(paths[i], G_FILE_TEST_EXISTS))
@@ -198,7 +211,7 @@ static bool save(const Fit *fit, GError **error) {
 bool fit_train(Fit *fit, GError **error) {
   const Settings *settings = fit->experiment->settings;
   fit->engine = open_engine(settings, &fit->progress, error);
-  if (!fit->engine || !experiment_load(fit->experiment, error) || !claim_folder(fit, error))
+  if (!fit->engine || !experiment_load(fit->experiment, error) || !with_folder(fit, check_results, error))
     return false;
   introduce(fit);
   Display display = {
@@ -206,5 +219,6 @@ bool fit_train(Fit *fit, GError **error) {
   TrainingWatch watch = {show_step, &display, {.report = progress_of_encoding, &fit->progress}};
   bool trained = train(fit->engine, fit->plan, settings->seed, watch, error);
   g_free(display.device);
-  return trained ? save(fit, error) : advise_on_training(fit->experiment, fit->plan, fit->engine, error);
+  return trained ? with_folder(fit, save, error)
+                 : advise_on_training(fit->experiment, fit->plan, fit->engine, error);
 }

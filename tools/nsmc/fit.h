@@ -22,7 +22,7 @@ Fit *fit_prepare(const Settings *settings, FitAim aim, GError **error);
 void fit_destroy(Fit *fit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fit, fit_destroy)
 
-// Gets the data, claims the output folder, trains every stage and writes the model.
+// Gets the data, tries the output folder, trains every stage and writes the model.
 bool fit_train(Fit *fit, GError **error);
 
 void warn_of_zero_trajectories(const Dataset *dataset);
