@@ -16,14 +16,9 @@ struct Engine {
   uint64_t clock; // counts writes and runs
 };
 
-typedef struct {
-  Executable *executable;
-  int64_t times;
-} Prelude;
-
 struct Executable {
   Engine *engine;
-  GArray *preludes; // of Prelude: the parts of the graph's loops, in order
+  GArray *preludes; // of ExecutablePart: the parts of the graph's loops, in order
   Program *program;
   GPtrArray *tensors; // of the program's variables
   DeviceMemory arena;
@@ -308,7 +303,7 @@ static bool load_program(Executable *executable, GError **error) {
 Executable *executable_from_program(Engine *engine, Program *program, GError **error) {
   g_autoptr(Executable) executable = g_new(Executable, 1);
   *executable = (Executable){.engine = engine,
-                             .preludes = g_array_new(FALSE, FALSE, sizeof(Prelude)),
+                             .preludes = g_array_new(FALSE, FALSE, sizeof(ExecutablePart)),
                              .program = program,
                              .tensors = g_ptr_array_new_with_free_func((GDestroyNotify)tensor_let_go)};
   return check_memory(engine, program, error) && load_program(executable, error)
@@ -319,8 +314,8 @@ Executable *executable_from_program(Engine *engine, Program *program, GError **e
 static bool add_loop_part(Executable *executable, const Graph *graph, const Repetition *loop, LoopPart part,
                           GError **error) {
   g_autoptr(Graph) assignments = compile_loop_part(graph, loop, part);
-  Prelude prelude = {executable_create(executable->engine, assignments, error),
-                     part == LOOP_TRIP ? loop->trips : 1};
+  ExecutablePart prelude = {executable_create(executable->engine, assignments, error),
+                            part == LOOP_TRIP ? loop->trips : 1};
   g_array_append_val(executable->preludes, prelude);
   return prelude.executable;
 }
@@ -339,7 +334,7 @@ void executable_destroy(Executable *executable) {
   if (!executable)
     return;
   for (guint i = 0; i < executable->preludes->len; i++)
-    executable_destroy(g_array_index(executable->preludes, Prelude, i).executable);
+    executable_destroy(g_array_index(executable->preludes, ExecutablePart, i).executable);
   g_array_unref(executable->preludes);
   Device *device = executable->engine->device;
   if (executable->loaded)
@@ -363,7 +358,7 @@ static bool setup_is_stale(const Executable *executable) {
 
 static bool run_loops(const Executable *executable, GError **error) {
   for (guint i = 0; i < executable->preludes->len; i++) {
-    Prelude prelude = g_array_index(executable->preludes, Prelude, i);
+    ExecutablePart prelude = g_array_index(executable->preludes, ExecutablePart, i);
     for (int64_t time = 0; time < prelude.times; time++)
       if (!executable_run(prelude.executable, error))
         return false;
@@ -394,4 +389,19 @@ bool executable_run(Executable *executable, GError **error) {
 
 const Program *executable_program(const Executable *executable) {
   return executable->program;
+}
+
+static void append_parts(GArray *parts, ExecutablePart whole) {
+  const GArray *preludes = whole.executable->preludes;
+  for (guint i = 0; i < preludes->len; i++) {
+    ExecutablePart prelude = g_array_index(preludes, ExecutablePart, i);
+    append_parts(parts, (ExecutablePart){prelude.executable, whole.times * prelude.times});
+  }
+  g_array_append_val(parts, whole);
+}
+
+GArray *executable_parts(Executable *executable) {
+  GArray *parts = g_array_new(FALSE, FALSE, sizeof(ExecutablePart));
+  append_parts(parts, (ExecutablePart){executable, 1});
+  return parts;
 }

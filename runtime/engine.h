@@ -82,4 +82,14 @@ bool executable_run(Executable *executable, GError **error);
 // Launches are numbered through the phases in order.
 bool executable_profile(Executable *executable, double *seconds, GError **error);
 
+// Like the profile, it leaves out the graph's loops.
 const Program *executable_program(const Executable *executable);
+
+// An executable, and how often a run of the whole starts it.
+typedef struct {
+  Executable *executable;
+  int64_t times;
+} ExecutablePart;
+
+// Of ExecutablePart: those of the graph's loops, and last the executable itself. The caller frees the array.
+GArray *executable_parts(Executable *executable);

@@ -17,3 +17,9 @@ ProgramCost program_cost(const Program *program) {
   }
   return cost;
 }
+
+void cost_add(ProgramCost *total, ProgramCost part, int64_t times) {
+  total->launches += times * part.launches;
+  total->flops += times * part.flops;
+  total->bytes += times * part.bytes;
+}

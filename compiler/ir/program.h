@@ -117,3 +117,4 @@ typedef struct {
 } ProgramCost;
 
 ProgramCost program_cost(const Program *program);
+void cost_add(ProgramCost *total, ProgramCost part, int64_t times);

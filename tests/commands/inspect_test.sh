@@ -51,3 +51,31 @@ refuses 1 'no .train. declaration' dump untrained.nsm --stage graph --graph trai
 echo 'forward(x: [5, 7]) = 2 * x' > entry.nsm
 expect 0 bench entry.nsm --seconds 0.05
 says stdout '"x": \[5, 7\]'
+
+# Each kind of entry point.
+cat > kinds.nsm << 'END'
+data runs = generate("transport", grid = [8, 8], points = [20, 24], trajectories = 10, frames = 4, history = 2)
+encode(u, case) = sum((u + case.x) * case.mask, 1)
+decode(z, case) = sum(reshape(z, [-1, 1, 2]) * case.x, -1, keep = true)
+advance(z) = (z[:, -1] - runs.encoded.mean) / runs.encoded.std
+END
+expect 0 bench kinds.nsm --seconds 0.01 --batch 3
+says stdout '"u": \[3, 2, 2\]'
+expect 0 bench kinds.nsm --seconds 0.01 --batch 3 --graph encode
+says stdout '"case.mask": \[3, [0-9]+, 1\]'
+expect 0 bench kinds.nsm --seconds 0.01 --graph decode
+says stdout '"u": \[1, 2\]'
+echo 'data runs = generate("transport", grid = [8, 8], trajectories = 10, frames = 4)' > kinds.nsm
+echo 'predict_frames(u0, t) = reshape(u0, [-1, 1, 8, 8, 1]) * reshape(t, [1, -1, 1, 1, 1])' >> kinds.nsm
+expect 0 bench kinds.nsm --seconds 0.01
+says stdout '"times": \[4\]'
+
+# Every trip of a loop counts.
+printf 'const trips = 100\nforward(x: [64]) = iterate(trips, x, fn(y) => y * y)\n' > loop.nsm
+expect 0 check loop.nsm --json --device cuda
+cp stdout hundred
+expect 0 check loop.nsm --json --device cuda -D trips=200
+holds "$(figure stdout flops) - $(figure hundred flops) == 100 * (64 + 1)" # one counts the trips
+holds "$(figure stdout launches) - $(figure hundred launches) == 100"
+expect 0 bench loop.nsm --json --seconds 0.01 --profile
+holds "$(figure stdout kernels) > 100 && $(grep -c '"share"' stdout) > 1"

@@ -57,6 +57,16 @@ static bool time_steps(Workload *workload, double seconds, Timing *timing, GErro
   return true;
 }
 
+static ProgramCost step_cost(Executable *executable) {
+  g_autoptr(GArray) parts = executable_parts(executable);
+  ProgramCost cost = {0};
+  for (guint i = 0; i < parts->len; i++) {
+    ExecutablePart part = g_array_index(parts, ExecutablePart, i);
+    cost_add(&cost, program_cost(executable_program(part.executable)), part.times);
+  }
+  return cost;
+}
+
 static double device_mib(const Program *program) {
   int64_t floats = program->arena_floats;
   for (int i = 0; i < program->variables.count; i++)
@@ -109,7 +119,7 @@ static const char *describe_feeding(const Workload *workload) {
 }
 
 static json_t *describe(const Workload *workload, Timing timing) {
-  ProgramCost cost = program_cost(executable_program(workload->executable));
+  ProgramCost cost = step_cost(workload->executable);
   // clang-format off
   return json_pack("{s:s, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:s*, s:o}",
                    "device", engine_describe(workload->engine),

@@ -68,29 +68,44 @@ static const char *const GRAPH_NAMES[] = {[GRAPH_TRAIN] = "training step",
                                           [GRAPH_DECODE] = "decoding",
                                           [GRAPH_FORWARD] = "entry point"};
 
-static int64_t arena_bytes(const Program *program) {
-  return program->arena_floats * (int64_t)sizeof(float);
+typedef struct {
+  ProgramCost cost;
+  int64_t arena_bytes;
+} Needs;
+
+// Each part of a loop is a program with an arena of its own.
+static void add_needs(Needs *needs, const Graph *graph, const CompileOptions *options, int64_t times) {
+  g_autoptr(Program) program = compile(graph, options);
+  cost_add(&needs->cost, program_cost(program), times);
+  needs->arena_bytes += program->arena_floats * (int64_t)sizeof(float);
+  for (int i = 0; i < graph->loops.count; i++) {
+    const Repetition *loop = &graph->loops.items[i];
+    g_autoptr(Graph) start = compile_loop_part(graph, loop, LOOP_START);
+    g_autoptr(Graph) trip = compile_loop_part(graph, loop, LOOP_TRIP);
+    add_needs(needs, start, options, times);
+    add_needs(needs, trip, options, times * loop->trips);
+  }
 }
 
-static void print_cost(const Program *program, GraphKind kind) {
-  ProgramCost cost = program_cost(program);
+static void print_cost(Needs needs, GraphKind kind) {
+  ProgramCost cost = needs.cost;
   printf("compiled %s: %s launch%s, %sFLOP, %sB moved, %sB of arena\n", GRAPH_NAMES[kind],
          with_commas(cost.launches).text, cost.launches == 1 ? "" : "es", with_prefix(cost.flops).text,
-         with_prefix(cost.bytes).text, with_prefix(arena_bytes(program)).text);
+         with_prefix(cost.bytes).text, with_prefix(needs.arena_bytes).text);
 }
 
-static void print_cost_as_json(const Program *program, const Graph *graph, GraphKind kind) {
-  ProgramCost cost = program_cost(program);
+static void print_cost_as_json(Needs needs, Target target, const Graph *graph, GraphKind kind) {
+  ProgramCost cost = needs.cost;
   // clang-format off
   g_autoptr(JsonValue) figures = json_pack("{s:s, s:s, s:s, s:I, s:I, s:I, s:I, s:I}",
       "graph", GRAPH_NAMES[kind],
-      "device", program->target.dialect == DIALECT_CUDA ? "cuda" : "cpu",
-      "precision", PRECISION_NAMES[program->target.precision],
+      "device", target.dialect == DIALECT_CUDA ? "cuda" : "cpu",
+      "precision", PRECISION_NAMES[target.precision],
       "parameters", (json_int_t)count_parameters(graph),
       "launches", (json_int_t)cost.launches,
       "flops", (json_int_t)cost.flops,
       "bytes_moved", (json_int_t)cost.bytes,
-      "arena_bytes", (json_int_t)arena_bytes(program));
+      "arena_bytes", (json_int_t)needs.arena_bytes);
   // clang-format on
   print_json(figures);
 }
@@ -129,12 +144,13 @@ static bool check(const Settings *settings, int depth, GError **error) {
   CompileOptions options;
   if (!graph || !settings_compile_options(settings, &options, error))
     return false;
-  g_autoptr(Program) program = compile(graph, &options);
+  Needs needs = {0};
+  add_needs(&needs, graph, &options, 1);
   if (settings->json) {
-    print_cost_as_json(program, graph, kind);
+    print_cost_as_json(needs, options.target, graph, kind);
   } else {
     print_blocks(experiment->module, depth);
-    print_cost(program, kind);
+    print_cost(needs, kind);
   }
   return true;
 }

@@ -5,30 +5,35 @@
 #include <stdio.h>
 
 typedef struct {
+  const Program *program;
   const Launch *launch;
-  int number; // as `dump --stage kernels` counts
-  int64_t parts;
-  double seconds; // of one run, summed over workers
+  int number;      // in its program, as `dump --stage kernels` counts
+  int64_t repeats; // for the parts of the batch, and the trips of a loop
+  double seconds;  // of one run, summed over workers
 } TimedLaunch;
 
-static GArray *list_launches(const Program *program) {
-  GArray *launches = g_array_new(false, false, sizeof(TimedLaunch));
-  for (const Phase *phase = program->phases.items; phase < program->phases.items + program->phases.count;
-       phase++)
-    for (int i = 0; i < phase->launch_count; i++)
-      g_array_append_vals(launches, &(TimedLaunch){&phase->launches[i], (int)launches->len, phase->parts, 0},
-                          1);
-  return launches;
+static int count_launches(const Program *program) {
+  int count = 0;
+  for (int p = 0; p < program->phases.count; p++)
+    count += program->phases.items[p].launch_count;
+  return count;
 }
 
-static bool time_launches(Executable *executable, GArray *launches, double seconds, GError **error) {
-  g_autofree double *totals = g_new0(double, launches->len + 1);
+static bool time_launches(ExecutablePart part, GArray *launches, double seconds, GError **error) {
+  const Program *program = executable_program(part.executable);
+  g_autofree double *totals = g_new0(double, count_launches(program) + 1);
   int runs = 0;
   for (double end = seconds_now() + seconds; runs == 0 || seconds_now() < end; runs++)
-    if (!executable_profile(executable, totals, error))
+    if (!executable_profile(part.executable, totals, error))
       return false;
-  for (guint i = 0; i < launches->len; i++)
-    g_array_index(launches, TimedLaunch, i).seconds = totals[i] / runs;
+  for (int p = 0, number = 0; p < program->phases.count; p++) {
+    const Phase *phase = &program->phases.items[p];
+    for (int i = 0; i < phase->launch_count; i++, number++) {
+      TimedLaunch timed = {program, &phase->launches[i], number, phase->parts * part.times,
+                           totals[number] / runs * (double)part.times};
+      g_array_append_val(launches, timed);
+    }
+  }
   return true;
 }
 
@@ -44,22 +49,23 @@ static char *describe_origin(Origin origin) {
   return g_strchomp(g_strdup_printf("%s:%d %s", file, origin.line, origin.scope ? origin.scope : ""));
 }
 
-static json_t *describe_launch(const Program *program, const TimedLaunch *timed, double total) {
+static json_t *describe_launch(const TimedLaunch *timed, double total) {
   const Launch *launch = timed->launch;
-  double billions_per_second = (double)timed->parts / timed->seconds / 1e9;
+  double billions_per_second = (double)timed->repeats / timed->seconds / 1e9;
   g_autofree char *origin = describe_origin(launch->origin);
   return json_pack("{s:i, s:f, s:f, s:f, s:f, s:s, s:s}", "launch", timed->number, "ms", timed->seconds * 1e3,
                    "share", timed->seconds / total, "gflop_per_s",
                    (double)launch->flops * billions_per_second, "gb_per_s",
                    (double)launch->bytes * billions_per_second, "kernel",
-                   program->kernels.items[launch->kernel].name, "origin", origin);
+                   timed->program->kernels.items[launch->kernel].name, "origin", origin);
 }
 
 json_t *profile_launches(Executable *executable, double seconds, GError **error) {
-  const Program *program = executable_program(executable);
-  g_autoptr(GArray) launches = list_launches(program);
-  if (!time_launches(executable, launches, seconds, error))
-    return NULL;
+  g_autoptr(GArray) parts = executable_parts(executable);
+  g_autoptr(GArray) launches = g_array_new(false, false, sizeof(TimedLaunch));
+  for (guint i = 0; i < parts->len; i++)
+    if (!time_launches(g_array_index(parts, ExecutablePart, i), launches, seconds / parts->len, error))
+      return NULL;
   g_array_sort(launches, compare_dearest_first);
   const TimedLaunch *timed = (TimedLaunch *)launches->data;
   double total = 0;
@@ -68,7 +74,7 @@ json_t *profile_launches(Executable *executable, double seconds, GError **error)
   json_t *list = json_array();
   // Launches of the setup did not run.
   for (guint i = 0; i < launches->len && timed[i].seconds > 0; i++)
-    json_array_append_new(list, describe_launch(program, &timed[i], total));
+    json_array_append_new(list, describe_launch(&timed[i], total));
   return list;
 }
 
