@@ -66,6 +66,7 @@ static void assert_cut_to_a_quarter(const char *path, const char *const *defines
 static void a_gpu_step_has_a_quarter_of_the_launches_and_bytes(G_GNUC_UNUSED void **state) {
   assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL);
   assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/quickstart.nsm", NULL);
+  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/bench/aroma-dit-ns.nsm", NULL);
   assert_cut_to_a_quarter(TRANSFORMER, (const char *[]){"depth=4", NULL});
 }
 
@@ -84,6 +85,18 @@ static void a_transformer_block_is_at_most_four_launches(G_GNUC_UNUSED void **st
   for (size_t i = 0; i < G_N_ELEMENTS(batches); i++)
     assert_in_range(transformer_launches("depth=6", batches[i]) - transformer_launches("depth=2", batches[i]),
                     1, 4 * 4);
+}
+
+static int64_t dit_launches(int depth, int batch) {
+  g_autofree char *source = g_strdup_printf(
+      "import dit\nmodel net = DiT(depth = %1$d)\nforward(z: [%2$d, 64, 8], t: [%2$d]) = net(z, t)", depth,
+      batch);
+  return count_forward(source, CUDA_TARGET).cost.launches;
+}
+
+static void so_is_a_dit_block_with_its_conditioning(G_GNUC_UNUSED void **state) {
+  assert_in_range(dit_launches(4, 1) - dit_launches(2, 1), 1, 2 * 4);
+  assert_in_range(dit_launches(4, 64) - dit_launches(2, 64), 1, 2 * 4);
 }
 
 static void a_cpu_step_holds_only_part_of_the_batch(G_GNUC_UNUSED void **state) {
@@ -105,6 +118,7 @@ int main(void) {
       cmocka_unit_test(a_large_plain_product_goes_to_the_library),
       cmocka_unit_test(a_gpu_step_has_a_quarter_of_the_launches_and_bytes),
       cmocka_unit_test(a_transformer_block_is_at_most_four_launches),
+      cmocka_unit_test(so_is_a_dit_block_with_its_conditioning),
       cmocka_unit_test(a_cpu_step_holds_only_part_of_the_batch),
       cmocka_unit_test(a_projection_in_pieces_gives_the_same_gradients),
   };
