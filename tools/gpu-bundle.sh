@@ -27,7 +27,7 @@ bundle=$(realpath -m "${1-$build/gpu-bundle}")
 claim_folder() {
   [[ ! -e $bundle || -f $bundle/bundle.txt ]] || die "$bundle exists and is no bundle"
   rm -rf "$bundle"
-  mkdir -p "$bundle"/{bin,lib,doubles,tests/commands}
+  mkdir -p "$bundle"/{bin,lib,doubles,tests}
   echo "$("$build/nsmc" --version), $(git -C "$root" describe --always --dirty 2> /dev/null || echo 'no commit')," \
     "$(getconf GNU_LIBC_VERSION)" > "$bundle/bundle.txt"
 }
@@ -52,23 +52,19 @@ pack_libraries() {
 }
 
 write_launcher() {
-  {
-    echo '#!/usr/bin/env bash'
-    echo '# Runs nsmc on the bundled libraries. The tests name their files by the tree that they were built in.'
-    printf 'built_in=%q\n' "$root"
-    cat << 'END'
+  cat > "$bundle/nsmc" << 'END'
+#!/usr/bin/env bash
+# Runs nsmc on the bundled libraries.
 bundle=$(dirname "$(realpath "$0")")
 export LD_LIBRARY_PATH=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-exec "$bundle/bin/nsmc" "${@/#"$built_in/tests/"/"$bundle/tests/"}"
+exec "$bundle/bin/nsmc" "$@"
 END
-  } > "$bundle/nsmc"
   chmod +x "$bundle/nsmc"
 }
 
 pack_files() {
   cp -r "$root/examples" "$root/tools/gpu-check.sh" "$root/LICENSE" "$bundle"
-  cp -r "$root/tests/parity" "$bundle/tests"
-  cp "$root/tests/commands/tiny.nsm" "$bundle/tests/commands"
+  (cd "$root" && cp --parents tests/{parity,support}/*.nsm tests/commands/tiny.nsm "$bundle")
   if [[ -z ${NSM_REFERENCE_DIR-} ]]; then
     echo "gpu-bundle: NSM_REFERENCE_DIR is not set, so there are no golden files and no peers" >&2
     return

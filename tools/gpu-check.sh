@@ -73,7 +73,7 @@ prepare() {
   mkdir -p "$results" && work=$(mktemp -d) || exit
   trap 'rm -rf "$work"' EXIT
   touch "$work/steps" "$work/speed"
-  export NSM_TEST_REAL_GPU=1 NSM_CACHE_DIR=${NSM_CACHE_DIR:-$work/cache}
+  export NSM_TEST_REAL_GPU=1 NSM_TEST_SOURCE_DIR=$bundle NSM_CACHE_DIR=${NSM_CACHE_DIR:-$work/cache}
   export XLA_PYTHON_CLIENT_PREALLOCATE=false JAX_COMPILATION_CACHE_DIR=$work/jax PYTHONDONTWRITEBYTECODE=1
   unset NSM_REFERENCE_DIR
   [[ ! -d $bundle/reference ]] || export NSM_REFERENCE_DIR=$bundle/reference
@@ -137,13 +137,28 @@ in_background() {
 
 # ---- Correctness
 
+# run_test PROGRAM [MODEL]
 run_test() {
   local environment=("LD_LIBRARY_PATH=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")
-  # The probes of the prelude read the real NVRTC's log, and only then take the doubles of the build folder.
+  [[ -z ${2-} ]] || environment+=("NSM_TEST_MODELS=$2.nsm")
+  # The probes of the prelude read the real NVRTC's log, and only then take the doubles.
   if [[ $mode == emulated ]] && grep -q probes_compile "$bundle/tests/$1"; then
-    environment+=(NSM_TEST_REAL_GPU=0 NSM_NVRTC=)
+    environment+=(NSM_TEST_REAL_GPU=0 NSM_NVRTC= "NSM_TEST_DOUBLES=$NSM_NVRTC")
   fi
-  step "$1" 180 env "${environment[@]}" "$bundle/tests/$1"
+  step "$1${2:+-$2}" 180 env "${environment[@]}" "$bundle/tests/$1"
+}
+
+# Compiling all the models would not fit in one step's time, and a failure should name its model.
+start_parity() {
+  local source model
+  for source in "$bundle"/tests/parity/*.nsm; do
+    model=$(basename "$source" .nsm)
+    if [[ -f $bundle/reference/golden/$model.safetensors ]]; then
+      in_background run_test emulated_parity_test "$model"
+    else
+      record skipped 0 "the parity of $model, which needs a bundle made with NSM_REFERENCE_DIR"
+    fi
+  done
 }
 
 # The known answers of the PTX come first: if they fail, they explain the rest.
@@ -151,7 +166,11 @@ start_tests() {
   local test
   if [[ -f $bundle/tests/ptx_test ]]; then run_test ptx_test; fi
   for test in "$bundle"/tests/*_test; do
-    [[ $test == */ptx_test ]] || in_background run_test "${test##*/}"
+    case ${test##*/} in
+      ptx_test) ;;
+      emulated_parity_test) start_parity ;;
+      *) in_background run_test "${test##*/}" ;;
+    esac
   done
 }
 

@@ -15,7 +15,8 @@ holds "$(du -sb "$bundle" | cut -f1) < 40000000"
 # Nothing but the C library may come from this machine.
 LD_LIBRARY_PATH=$bundle/lib ldd "$bundle"/bin/nsmc "$bundle"/tests/*_test | grep '=>' | grep -vF "$bundle/lib/" > stdout
 if grep -vE '^\s*lib(c|m|dl|pthread|rt|resolv)\.so' stdout; then fail "the bundle lacks a library"; fi
-"$bundle/nsmc" check "$root/tests/absent.nsm" 2> stderr || says stderr 'moved away/tests/absent.nsm'
+if grep -laP "\Q$root\E/[\w/.-]*\.nsm" "$bundle"/tests/*_test; then fail "a test reads the source tree"; fi
+[[ -f $bundle/tests/support/transformer.nsm ]] || fail "the bundle lacks a test's model"
 
 # rehearse STATUS OPTION...
 rehearse() {
@@ -44,5 +45,21 @@ rehearse 1 --only tests,quickstart
 says results/summary.txt '^FAILED .* launch_test$'
 says results/summary.txt '^passed .* quickstart$'
 says results/logs.txt '^planted'
+
+# Each model with a golden file is a step of its own, and reads the bundle's files.
+rm "$bundle"/tests/{launch_test,parity/*}
+mv spare/emulated_parity_test "$bundle/tests"
+mkdir -p "$bundle/reference/golden"
+for model in right wrong unknown; do echo 'forward() = iota(5)' > "$bundle/tests/parity/$model.nsm"; done
+printf '\2\0\0\0\0\0\0\0{}' > empty.safetensors
+expect 0 call "$bundle/tests/parity/right.nsm" --device cpu --tensors empty.safetensors \
+  -o "$bundle/reference/golden/right.safetensors"
+cp "$bundle"/reference/golden/{right,wrong}.safetensors
+echo 'forward() = 2 * iota(5)' > "$bundle/tests/parity/wrong.nsm"
+rehearse 1 --only tests
+says results/summary.txt '^passed .* emulated_parity_test-right$'
+says results/summary.txt '^FAILED .* emulated_parity_test-wrong$'
+says results/summary.txt '^skipped .* parity of unknown'
+
 rehearse 1 --only quickstart --seconds 0
 says results/summary.txt '^not run .* quickstart$'

@@ -10,10 +10,6 @@ static void assert_within(const TensorSet *wanted, const TensorSet *got, const c
     fail_msg("one of %s* is off by %g", prefix, error);
 }
 
-static void models_equal_the_code_of_their_authors(void **state) {
-  assert_parity(*state, "cuda");
-}
-
 // Dropout and a schedule make each step depend on the clock, which a graph must not have frozen. Adam is left
 // out: it divides by a gradient's size, and so blows up the rounding errors of one that is nearly zero.
 static const char MODEL[] =
@@ -61,7 +57,6 @@ int main(void) {
   if (!select_gpu())
     return SKIPPED;
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test_setup_teardown(models_equal_the_code_of_their_authors, make_scratch, remove_scratch),
       cmocka_unit_test_setup_teardown(training_follows_the_cpu_and_repeats, make_scratch, remove_scratch),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#define PARITY_FOLDER NSM_SOURCE_DIR "/tests/parity"
-
 static const double PARITY_TOLERANCE = 2e-4;
 
 void run_nsmc(const char *folder, const char *format, ...) {
@@ -62,9 +60,9 @@ double worst_error(const TensorSet *wanted, const TensorSet *got, const char *pr
   return worst;
 }
 
-static void append_defines(GString *options, const char *source_path, json_t *metadata) {
+static void append_defines(GString *options, const char *model_path, json_t *metadata) {
   g_autofree char *source = NULL;
-  assert_true(g_file_get_contents(source_path, &source, NULL, NULL));
+  assert_true(g_file_get_contents(model_path, &source, NULL, NULL));
   const char *name;
   json_t *value;
   json_object_foreach(metadata, name, value) {
@@ -74,32 +72,34 @@ static void append_defines(GString *options, const char *source_path, json_t *me
   }
 }
 
-static void assert_equals_golden(const char *folder, const char *device, const char *source_path,
+static void assert_equals_golden(const char *folder, const char *device, const char *model_path,
                                  const char *golden_path) {
   g_autoptr(TensorSet) golden = read_tensors("", golden_path);
   bool gradients = squared_size(golden, GRADIENT_PREFIX) > 0;
   g_autoptr(GString) options = g_string_new(gradients ? " --grad" : "");
-  append_defines(options, source_path, golden->metadata);
-  run_nsmc(folder, "call '%s' --device %s --tensors '%s' -o parity%s", source_path, device, golden_path,
+  append_defines(options, model_path, golden->metadata);
+  run_nsmc(folder, "call '%s' --device %s --tensors '%s' -o parity%s", model_path, device, golden_path,
            options->str);
   g_autoptr(TensorSet) results = read_tensors(folder, "parity");
   double output_error = worst_error(golden, results, OUTPUT_PREFIX);
   double gradient_error = gradients ? worst_error(golden, results, GRADIENT_PREFIX) : 0;
   if (fmax(output_error, gradient_error) > PARITY_TOLERANCE)
-    fail_msg("%s: an output is off by %g, and a gradient by %g", source_path, output_error, gradient_error);
+    fail_msg("%s: an output is off by %g, and a gradient by %g", model_path, output_error, gradient_error);
 }
 
 void assert_parity(const char *folder, const char *device) {
-  g_autofree char *goldens = reference_path("golden");
-  g_autoptr(GDir) sources = g_dir_open(PARITY_FOLDER, 0, NULL);
+  g_autofree char *goldens = reference_path("golden"), *models = source_path("tests/parity");
+  const char *pattern = g_getenv("NSM_TEST_MODELS");
+  g_autoptr(GDir) sources = g_dir_open(models, 0, NULL);
   assert_non_null(sources);
   int compared = 0;
   for (const char *name; (name = g_dir_read_name(sources));) {
-    g_autofree char *source_path = g_build_filename(PARITY_FOLDER, name, NULL);
+    g_autofree char *model_path = g_build_filename(models, name, NULL);
     g_autofree char *golden_path =
         g_strdup_printf("%s/%.*s.safetensors", goldens, (int)strcspn(name, "."), name);
-    if (g_str_has_suffix(name, ".nsm") && g_file_test(golden_path, G_FILE_TEST_EXISTS)) {
-      assert_equals_golden(folder, device, source_path, golden_path);
+    bool chosen = g_str_has_suffix(name, ".nsm") && (!pattern || g_pattern_match_simple(pattern, name));
+    if (chosen && g_file_test(golden_path, G_FILE_TEST_EXISTS)) {
+      assert_equals_golden(folder, device, model_path, golden_path);
       compared++;
     }
   }

@@ -16,4 +16,5 @@ double worst_error(const TensorSet *wanted, const TensorSet *got, const char *pr
 
 // Calls each tests/parity/STEM.nsm that has a golden/STEM.safetensors among the reference material, with -D
 // for the metadata that it has constants for, and compares outputs and gradients. `folder` is for scratch.
+// NSM_TEST_MODELS, a pattern such as "ditto_*", narrows the files.
 void assert_parity(const char *folder, const char *device);

@@ -15,6 +15,11 @@ void assert_error_says(GError **error, const char *text) {
   g_clear_error(error);
 }
 
+char *source_path(const char *relative) {
+  const char *copy = g_getenv("NSM_TEST_SOURCE_DIR");
+  return g_build_filename(copy ? copy : NSM_SOURCE_DIR, relative, NULL);
+}
+
 char *reference_path(const char *relative) {
   const char *folder = g_getenv("NSM_REFERENCE_DIR");
   if (!folder)

@@ -7,17 +7,19 @@
 static void *doubles;
 
 bool select_doubles(void) {
-  if (!*DOUBLES_LIBRARY) {
+  const char *bundled = g_getenv("NSM_TEST_DOUBLES"), *library = bundled ? bundled : DOUBLES_LIBRARY;
+  if (!*library) {
     puts("Skipped: the GPU's doubles need the CUDA toolkit's headers, a C++ compiler and x86-64.");
     return false;
   }
-  doubles = dlopen(DOUBLES_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+  doubles = dlopen(library, RTLD_NOW | RTLD_LOCAL);
   if (!doubles)
     g_error("%s", dlerror());
-  g_setenv("NSM_CUDA_DRIVER", DOUBLES_LIBRARY, TRUE);
-  g_setenv("NSM_NVRTC", DOUBLES_LIBRARY, TRUE);
-  g_setenv("NSM_CUBLASLT", DOUBLES_LIBRARY, TRUE);
-  g_setenv("NSM_CACHE_DIR", DOUBLES_CACHE, TRUE);
+  g_setenv("NSM_CUDA_DRIVER", library, TRUE);
+  g_setenv("NSM_NVRTC", library, TRUE);
+  g_setenv("NSM_CUBLASLT", library, TRUE);
+  if (!bundled)
+    g_setenv("NSM_CACHE_DIR", DOUBLES_CACHE, TRUE);
   puts("The GPU is emulated.");
   return true;
 }

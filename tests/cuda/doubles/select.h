@@ -10,7 +10,8 @@ enum { SKIPPED = 77 }; // the exit status
 // Points the product, in this process and its children, at the doubles. False, having said why, if they were
 // not built and no real GPU is asked for.
 bool select_gpu(void);
-// The same for a test of the doubles themselves, which takes them whatever is asked for.
+// The same for a test of the doubles themselves, which takes them whatever is asked for. Both take
+// them from the build folder, unless NSM_TEST_DOUBLES has the path of a copy.
 bool select_doubles(void);
 bool gpu_is_emulated(void);
 
