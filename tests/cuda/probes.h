@@ -103,6 +103,8 @@ static inline void probes_compile_for_every_architecture(void **state) {
   g_autoptr(GRegex) complaint = g_regex_new("^(.*\\n)?.*(warning| [1-9][0-9]* bytes (stack frame|spill)).*",
                                             G_REGEX_MULTILINE, 0, NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(architectures); i++) {
+    if (architectures[i] == 120 && nvrtc_version(probes->real_nvrtc) < 12080) // which brought it
+      continue;
     g_autoptr(GError) error = NULL;
     g_autoptr(GString) log = g_string_new(NULL);
     g_bytes_unref(nvrtc_compile(probes->real_nvrtc, probes->source, architectures[i], log, &error));
