@@ -28,6 +28,7 @@ static void take_trained(GPtrArray *graphs, const Experiment *experiment) {
   bool predicts = plan && module_dynamics(experiment->module) != DYNAMICS_NONE;
   g_autoptr(Rollout) test = predicts ? experiment_test(experiment, plan, &error) : NULL;
   assert_no_error(error);
+  g_assert(plan);
   for (int stage = 0; stage < plan->stage_count; stage++)
     take(graphs, &plan->stages[stage].step);
   take(graphs, &plan->encoding);
