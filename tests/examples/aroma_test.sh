@@ -53,3 +53,6 @@ operator=(grid=8 width=16 depth=3 steps=1500)
 learns deeponet-transport "${operator[@]}"
 learns deeponet-steps "${operator[@]}"
 learns deeponet-steps "${operator[@]}" channels=2 history=2 unroll=2
+
+awk '/^```$/ { listing = 0 } listing; /^```nsm/ { listing = 1 }' "$root/docs/variants.md" > listed.nsm
+cmp listed.nsm "$root/examples/aroma-timed.nsm" || fail "the tutorial does not list its example"
