@@ -67,10 +67,11 @@ static bool prepare_inference(Workload *workload, Experiment *experiment, GraphC
                               GError **error) {
   workload->own_graph = experiment_graph(experiment, choice, batch, error);
   workload->graph = workload->own_graph;
-  if (!workload->graph || !describe_data(workload, experiment, choice.kind, error) ||
-      !engine_initialize(workload->engine, workload->graph, error))
+  if (!workload->graph)
     return false;
-  workload->own_executable = executable_create(workload->engine, workload->graph, error);
+  if (describe_data(workload, experiment, choice.kind, error) &&
+      engine_initialize(workload->engine, workload->graph, error))
+    workload->own_executable = executable_create(workload->engine, workload->graph, error);
   workload->executable = workload->own_executable;
   return workload->executable ? write_inputs(workload, experiment, error)
                               : advise_on_prediction(experiment, choice, batch, workload->engine, error);
