@@ -49,10 +49,14 @@ static bool attach_scale(Hdf5Id file, Hdf5Id array, const Dimensions *dimensions
          H5DSset_label(array, place, name) >= 0;
 }
 
+// Without values, the array only gets its place in the file.
 static bool write_array(Hdf5Id file, const char *name, const Dimensions *dimensions, const float *values) {
-  if (H5LTmake_dataset_float(file, name, dimensions->rank, dimensions->size, values) < 0)
+  g_auto(Hdf5Id) space = H5Screate_simple(dimensions->rank, dimensions->size, NULL);
+  g_auto(Hdf5Id) creation = H5Pcreate(H5P_DATASET_CREATE);
+  H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY);
+  g_auto(Hdf5Id) array = H5Dcreate2(file, name, H5T_NATIVE_FLOAT, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+  if (array < 0 || (values && H5Dwrite(array, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) < 0))
     return false;
-  g_auto(Hdf5Id) array = H5Dopen2(file, name, H5P_DEFAULT);
   for (int place = 0; place < dimensions->rank; place++)
     if (!attach_scale(file, array, dimensions, place))
       return false;
@@ -163,4 +167,14 @@ bool dataset_write(const Dataset *dataset, const Companions *companions, const c
   if (!image)
     return fail_with(error, "there is not enough memory to write %s", path);
   return output_write(path, g_bytes_get_data(image, NULL), g_bytes_get_size(image), error);
+}
+
+bool dataset_write_outline(const Dataset *header, const char *path, int64_t *offset, GError **error) {
+  G_GNUC_UNUSED g_auto(Hdf5Silence) silence = hdf5_silence();
+  g_auto(Hdf5Id) file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+  if (file < 0 || !write_contents(file, header, (Companions){0}) || H5Fflush(file, H5F_SCOPE_LOCAL) < 0)
+    return hdf5_fail(error, "cannot write %s", path);
+  g_auto(Hdf5Id) values = H5Dopen2(file, "u", H5P_DEFAULT);
+  *offset = (int64_t)H5Dget_offset(values);
+  return true;
 }

@@ -16,3 +16,7 @@ typedef struct {
 
 // `companions` may be NULL. The file appears whole or not at all.
 bool dataset_write(const Dataset *dataset, const Companions *companions, const char *path, GError **error);
+
+// All of such a file but the values of `u`, for a header on a grid, which has its parameters if there are
+// any. The values belong in a hole at the byte `offset`, laid out as in memory.
+bool dataset_write_outline(const Dataset *header, const char *path, int64_t *offset, GError **error);

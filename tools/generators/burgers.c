@@ -1,9 +1,9 @@
 // The viscous Burgers data sets of the DiTTO paper (Ovadia et al., arXiv:2307.09072): solutions from smooth
 // Gaussian random fields.
+#include "runtime/data/statistics.h"
 #include "tools/generators/burgers_solver.h"
-#include "tools/generators/generators.h"
+#include "tools/generators/recipe.h"
 
-#include <inttypes.h>
 #include <kiss_fftr.h>
 #include <math.h>
 
@@ -11,20 +11,16 @@ enum { MAX_POINTS = 1 << 16, MAX_DURATION = 1000000 };
 
 // Wave number k has the amplitude √2 σ ((2πk)² + τ²)^(-γ/2).
 typedef struct {
-  const char *name;
   double sigma, tau, gamma;
 } Spectrum;
 
 // The authors' code and their paper disagree.
-static const Spectrum SPECTRA[] = {{"code", 49, 7, 2.5}, {"paper", 25, 5, 2}};
+static const Spectrum CODE_SPECTRUM = {49, 7, 2.5}, PAPER_SPECTRUM = {25, 5, 2};
 
 static bool read_spectrum(const json_t *value, void *target) {
-  for (size_t i = 0; i < G_N_ELEMENTS(SPECTRA); i++)
-    if (g_strcmp0(json_string_value(value), SPECTRA[i].name) == 0) {
-      *(Spectrum *)target = SPECTRA[i];
-      return true;
-    }
-  return false;
+  bool paper = g_strcmp0(json_string_value(value), "paper") == 0;
+  *(Spectrum *)target = paper ? PAPER_SPECTRUM : CODE_SPECTRUM;
+  return paper || g_strcmp0(json_string_value(value), "code") == 0;
 }
 
 static const OptionType OPTION_SPECTRUM = {"\"code\" or \"paper\"", read_spectrum};
@@ -32,7 +28,6 @@ static const OptionType OPTION_SPECTRUM = {"\"code\" or \"paper\"", read_spectru
 typedef struct {
   BurgersProblem problem;
   Spectrum spectrum;
-  int64_t trajectories, seed;
 } BurgersSet;
 
 static void draw_field(Spectrum spectrum, int points, GRand *random, float *field) {
@@ -49,54 +44,34 @@ static void draw_field(Spectrum spectrum, int points, GRand *random, float *fiel
   kiss_fftr_free(inverse);
 }
 
-static bool make_trajectory(const void *problem, GRand *random, Dataset *dataset, int64_t trajectory) {
-  const BurgersSet *set = problem;
-  float *frames = dataset_frame(dataset, trajectory, 0);
-  draw_field(set->spectrum, (int)set->problem.points, random, frames);
-  return burgers_solve(&set->problem, frames);
+static bool make_trajectory(void *context, Trajectory trajectory) {
+  const BurgersSet *set = context;
+  draw_field(set->spectrum, (int)set->problem.points, trajectory.random, trajectory.frames);
+  return burgers_solve(&set->problem, trajectory.frames);
 }
 
-static bool read_settings(const Generation *generation, BurgersSet *set, GError **error) {
-  *set = (BurgersSet){.problem = {.viscosity = 0.01, .duration = 1, .frames = 200},
-                      .spectrum = SPECTRA[0],
-                      .trajectories = 1000};
-  BurgersProblem *problem = &set->problem;
+bool plan_burgers(const Generation *generation, Recipe *recipe, GError **error) {
+  BurgersSet set = {.problem = {.viscosity = 0.01, .duration = 1, .frames = 200}, .spectrum = CODE_SPECTRUM};
+  BurgersProblem *problem = &set.problem;
+  int64_t trajectories = 1000;
   const Option options[] = {{"nu", &OPTION_POSITIVE, &problem->viscosity},
                             {"duration", &OPTION_POSITIVE, &problem->duration},
                             {"points", &OPTION_COUNT, &problem->points},
                             {"frames", &OPTION_COUNT, &problem->frames},
-                            {"trajectories", &OPTION_COUNT, &set->trajectories},
-                            {"seed", &OPTION_SEED, &set->seed},
-                            {"spectrum", &OPTION_SPECTRUM, &set->spectrum},
-
+                            {"trajectories", &OPTION_COUNT, &trajectories},
+                            {"spectrum", &OPTION_SPECTRUM, &set.spectrum},
                             {0}};
-  if (!generation_read(generation, options, error))
+  if (!recipe_read(recipe, generation, options, error))
     return false;
   if (!problem->points)
     problem->points = problem->viscosity < 0.01 ? 256 : 128;
-  if (problem->points % 2 || problem->points < 4 || problem->points > MAX_POINTS)
-    return request_fail(generation->request, error, "`points` must be even, from 4 to %d", MAX_POINTS);
-  return problem->duration <= MAX_DURATION ||
-         request_fail(generation->request, error, "`duration` must be at most %d", MAX_DURATION);
-}
-
-Dataset *generate_burgers(const Generation *generation, GError **error) {
-  BurgersSet set;
-  if (!read_settings(generation, &set, error))
-    return NULL;
-  DataFacts facts = {.grid = SHAPE(set.problem.points), .channels = 1};
-  g_autoptr(Dataset) dataset = dataset_create("generated Burgers data", set.trajectories,
-                                              set.problem.frames + 1, facts, generation->extent, error);
-  if (!dataset)
-    return NULL;
-  space_evenly(dataset, set.problem.duration);
-  int64_t failed =
-      dataset->values ? make_trajectories(dataset, make_trajectory, &set, set.seed, generation->threads) : -1;
-  if (failed < 0)
-    return g_steal_pointer(&dataset);
-  request_fail(generation->request, error,
-               "trajectory %" PRId64 " blows up, as %" PRId64
-               " points do not resolve its shocks; raise `points` or `nu`",
-               failed, set.problem.points);
-  return NULL;
+  if (!require_even_points(generation, problem->points, MAX_POINTS, error) ||
+      !require_at_most(generation, "duration", problem->duration, MAX_DURATION, error))
+    return false;
+  recipe->make = make_trajectory;
+  recipe->remedy = "the grid does not resolve its shocks, so raise `points` or `nu`";
+  recipe_set_problem(recipe, &set, sizeof set);
+  DataFacts facts = {.grid = SHAPE(problem->points), .channels = 1};
+  return recipe_create_dataset(recipe, "generated Burgers data", trajectories, problem->frames,
+                               problem->duration, facts, error);
 }

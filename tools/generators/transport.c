@@ -1,6 +1,7 @@
 // Advection and diffusion, u_t + v·∇u = ν Δu, periodic on [0, 1)^d: a cheap set for examples and tests. Each
 // Fourier mode only turns and decays, so the values are exact at any point.
-#include "tools/generators/generators.h"
+#include "runtime/data/statistics.h"
+#include "tools/generators/recipe.h"
 
 #include <complex.h>
 #include <math.h>
@@ -98,17 +99,18 @@ static void find_waves(const Transport *transport, const Dataset *dataset, int64
 }
 
 static void fill_channel(const Transport *transport, const double complex *amplitudes, double speed,
-                         Dataset *dataset, int64_t trajectory, int64_t channel) {
+                         Trajectory trajectory, int64_t channel) {
+  const Dataset *dataset = trajectory.dataset;
   double complex factors[MAX_MODES], terms[MAX_MODES]; // what one frame's time does to each mode
   for (int m = 0; m < transport->mode_count; m++) {
     Mode mode = transport->modes[m];
     double complex rate = 2 * G_PI * (2 * G_PI * transport->viscosity * mode.square + I * speed * mode.drift);
     factors[m] = cexp(-rate * dataset->times[1]);
   }
-  float *values = dataset_frame(dataset, trajectory, 0) + channel;
-  int64_t points = point_count(dataset, trajectory), size = frame_size(dataset->facts);
+  float *values = trajectory.frames + channel;
+  int64_t points = point_count(dataset, trajectory.number), size = frame_size(dataset->facts);
   for (int64_t point = 0; point < points; point++) {
-    find_waves(transport, dataset, trajectory, point, terms);
+    find_waves(transport, dataset, trajectory.number, point, terms);
     for (int64_t frame = 0; frame < dataset->frames; frame++) {
       double sum = 0;
       for (int m = 0; m < transport->mode_count; m++) {
@@ -121,27 +123,29 @@ static void fill_channel(const Transport *transport, const double complex *ampli
 }
 
 // The points are drawn last, so that a seed gives the same fields on any grid and on any points.
-static bool make_trajectory(const void *problem, GRand *random, Dataset *dataset, int64_t trajectory) {
+static bool make_trajectory(void *problem, Trajectory trajectory) {
   const Transport *transport = problem;
+  Dataset *dataset = trajectory.dataset;
+  GRand *random = trajectory.random;
   int64_t channels = dataset->facts.channels;
   double speed = transport->speed, variation = g_rand_double_range(random, 0.5, 1.5);
   if (transport->vary_speed)
-    speed = dataset->parameters[trajectory] = (float)(speed * variation);
+    speed = dataset->parameters[trajectory.number] = (float)(speed * variation);
   g_autofree double complex *amplitudes = g_new(double complex, channels *MAX_MODES);
   for (int64_t channel = 0; channel < channels; channel++)
     draw_amplitudes(transport, random, amplitudes + channel * MAX_MODES);
   if (dataset->points)
-    draw_points(transport->points, random, dataset, trajectory);
+    draw_points(transport->points, random, dataset, trajectory.number);
   for (int64_t channel = 0; channel < channels; channel++)
     fill_channel(transport, amplitudes + channel * MAX_MODES,
-                 speed * (1 + (double)channel / (double)channels), dataset, trajectory, channel);
+                 speed * (1 + (double)channel / (double)channels), trajectory, channel);
   return true;
 }
 
-Dataset *generate_transport(const Generation *generation, GError **error) {
+bool plan_transport(const Generation *generation, Recipe *recipe, GError **error) {
   Transport transport = {.speed = 0.25, .viscosity = 0.002};
   DataFacts facts = {.grid = SHAPE(32, 32), .channels = 1};
-  int64_t frames = 20, trajectories = 64, seed = 0;
+  int64_t frames = 20, trajectories = 64;
   const Option options[] = {{"grid", &OPTION_GRID, &facts.grid},
                             {"channels", &OPTION_COUNT, &facts.channels},
                             {"frames", &OPTION_COUNT, &frames},
@@ -150,14 +154,10 @@ Dataset *generate_transport(const Generation *generation, GError **error) {
                             {"vary_speed", &OPTION_FLAG, &transport.vary_speed},
                             {"speed", &OPTION_POSITIVE, &transport.speed},
                             {"nu", &OPTION_POSITIVE, &transport.viscosity},
-                            {"seed", &OPTION_SEED, &seed},
                             {0}};
-  if (!generation_read(generation, options, error))
-    return NULL;
-  if (transport.speed > MAX_SPEED) {
-    request_fail(generation->request, error, "`speed` must be at most %d", MAX_SPEED);
-    return NULL;
-  }
+  if (!recipe_read(recipe, generation, options, error) ||
+      !require_at_most(generation, "speed", transport.speed, MAX_SPEED, error))
+    return false;
   list_modes(&transport, facts.grid.rank);
   facts.parameters = transport.vary_speed;
   if (transport.points.most) {
@@ -165,12 +165,7 @@ Dataset *generate_transport(const Generation *generation, GError **error) {
     facts.dimensions = facts.grid.rank;
     facts.grid = SHAPE(padded_point_count(transport.points.most));
   }
-  Dataset *dataset =
-      dataset_create("generated transport data", trajectories, frames + 1, facts, generation->extent, error);
-  if (!dataset)
-    return NULL;
-  space_evenly(dataset, 1);
-  if (dataset->values)
-    make_trajectories(dataset, make_trajectory, &transport, seed, generation->threads);
-  return dataset;
+  recipe->make = make_trajectory;
+  recipe_set_problem(recipe, &transport, sizeof transport);
+  return recipe_create_dataset(recipe, "generated transport data", trajectories, frames, 1, facts, error);
 }

@@ -3,6 +3,7 @@
 #include "runtime/data/reader.h"
 #include "runtime/files/safetensors.h"
 #include "tools/generators/generators.h"
+#include "tools/nsmc/progress.h"
 
 #include <string.h>
 
@@ -14,11 +15,13 @@ int generator_threads(const Settings *settings) {
 // ---- Data
 
 static Dataset *generate_declared(Experiment *experiment, DataExtent extent, GError **error) {
+  g_auto(Progress) progress = {0};
   Generation generation = {.request = module_data(experiment->module),
-                           .extent = extent,
                            .threads = generator_threads(experiment->settings),
-                           .protocol = &experiment->protocol};
-  return generate(&generation, error);
+                           .protocol = &experiment->protocol,
+                           .report = progress_of_generation,
+                           .context = &progress};
+  return generate_cached(&generation, extent, error);
 }
 
 static char *beside(const char *source, const char *path) {

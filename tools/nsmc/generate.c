@@ -1,11 +1,12 @@
-#include "runtime/data/writer.h"
 #include "runtime/files/json.h"
 #include "runtime/files/output.h"
 #include "tools/generators/generators.h"
 #include "tools/nsmc/commands.h"
 #include "tools/nsmc/experiment.h"
+#include "tools/nsmc/progress.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 // A number, true, false, none, or else a word.
@@ -42,23 +43,28 @@ static bool run_command(const Command *command, char **arguments, GError **error
   g_auto(Settings) settings = {0};
   if (!settings_parse(&settings, command, NULL, arguments, error))
     return false;
-  if (!settings.output)
-    return fail_usage(error, "-o is missing");
-  if (!output_check(settings.output, NULL, 0, error))
+  if (settings.output && !output_check(settings.output, NULL, 0, error))
     return false;
 
   g_autoptr(JsonValue) name = json_pack("[s]", settings.operand), named = gather_arguments(&settings);
   Request request = {.function = "generate", .positional = name, .named = named, .place = "nsmc"};
-  Generation generation = {
-      .request = &request, .extent = DATA_VALUES, .threads = generator_threads(&settings)};
-  g_autoptr(Dataset) dataset = generate(&generation, error);
-  return dataset && dataset_write(dataset, NULL, settings.output, error);
+  g_auto(Progress) progress = {0};
+  Generation generation = {.request = &request,
+                           .threads = generator_threads(&settings),
+                           .report = progress_of_generation,
+                           .context = &progress};
+  if (settings.output)
+    return generate_into_file(&generation, settings.output, error);
+  g_autofree char *path = generate_into_cache(&generation, error);
+  if (path)
+    puts(path);
+  return path;
 }
 
 const Command GENERATE_COMMAND = {
     .name = "data generate",
-    .usage = "burgers|forced_burgers|noise|transport [-D NAME=VALUE...] -o OUT.h5",
-    .summary = "Write a generated data set as HDF5",
+    .usage = "NAME [-D ARGUMENT=VALUE...] [-o OUT.h5]",
+    .summary = "Compute a data set, into the cache or an HDF5 file",
     .takes = TAKES_DEFINES | TAKES_THREADS | TAKES_SEED | TAKES_OUTPUT,
     .run = run_command,
 };

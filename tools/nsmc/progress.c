@@ -86,6 +86,11 @@ void progress_of_encoding(void *progress, int64_t done, int64_t total) {
     progress_show(progress, "encode", done, total, "frames");
 }
 
+void progress_of_generation(void *progress, int64_t done, int64_t total) {
+  if (progress_due(progress, done, total))
+    progress_show(progress, "generate", done, total, "trajectories");
+}
+
 void progress_of_rollout(void *progress, int64_t done, int64_t total) {
   if (progress_due(progress, done, total))
     progress_show(progress, "predict", done, total, "");

@@ -21,8 +21,9 @@ void progress_show(Progress *progress, const char *label, int64_t done, int64_t 
 void progress_clear(Progress *progress);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Progress, progress_clear)
 
-// For Tally.report, with a Progress as its context.
+// For Tally.report and Generation.report, with a Progress as its context.
 void progress_of_encoding(void *progress, int64_t done, int64_t total);
+void progress_of_generation(void *progress, int64_t done, int64_t total);
 void progress_of_rollout(void *progress, int64_t done, int64_t total);
 
 // An engine that says what it is, and shows the compilation of kernels.
