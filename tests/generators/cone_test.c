@@ -17,7 +17,7 @@ static double shock_height(const ConeFlow *flow, double x, double density_ratio)
 static void assert_oblique_shock(double mach, double angle, double pressure_ratio, double density_ratio) {
   g_autoptr(Arena) arena = arena_create();
   ConeFlow *flow = cone_flow_create(arena, mach, 195, 96);
-  assert_true(cone_flow_advance(flow, 0.09 / mach));
+  assert_true(cone_flow_advance(flow, 0.1 / mach));
   double rise = shock_height(flow, 0.07, density_ratio) - shock_height(flow, 0.04, density_ratio);
   assert_within("angle", atan(rise / 0.03) / DEGREE, angle, 0.5 / angle);
   for (int centimetres = 4; centimetres <= 7; centimetres++) {
