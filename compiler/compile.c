@@ -5,7 +5,13 @@
 #include "compiler/print/dump.h"
 #include "compiler/print/source.h"
 #include "compiler/schedule/passes.h"
+#include "compiler/simplify/rebuild.h"
 #include "compiler/simplify/simplify.h"
+
+static Graph *simplified_for(const Graph *graph, const CompileOptions *options) {
+  return simplify(graph,
+                  options->switched_off & SWITCH_OFF_REGROUPING ? PRODUCTS_AS_WRITTEN : PRODUCTS_REGROUPED);
+}
 
 static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *options, Arena *arena) {
   bool gpu = options->target.dialect == DIALECT_CUDA;
@@ -35,7 +41,7 @@ static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *o
 
 Program *compile(const Graph *graph, const CompileOptions *options) {
   g_autoptr(Arena) arena = arena_create();
-  g_autoptr(Graph) simplified = simplify(graph);
+  g_autoptr(Graph) simplified = simplified_for(graph, options);
   return lower_schedule(schedule_graph(simplified, options, arena), options->switched_off);
 }
 
@@ -43,7 +49,7 @@ Graph *compile_initializer(const Graph *graph) {
   g_autofree NodeId *values = g_new(NodeId, graph->variables.count);
   for (int i = 0; i < graph->variables.count; i++)
     values[i] = graph->variables.items[i].initial;
-  return graph_assigning(graph, values);
+  return rebuild(graph, values, NULL, NULL);
 }
 
 Graph *compile_loop_part(const Graph *graph, const Repetition *loop, LoopPart part) {
@@ -54,7 +60,7 @@ Graph *compile_loop_part(const Graph *graph, const Repetition *loop, LoopPart pa
     Carried carried = loop->carried.items[i];
     values[carried.variable] = part == LOOP_START ? carried.start : carried.next;
   }
-  return graph_assigning(graph, values);
+  return rebuild(graph, values, NULL, NULL);
 }
 
 static void dump_kernels(GString *out, const Schedule *schedule) {
@@ -74,7 +80,7 @@ bool compile_dump(const Graph *graph, const CompileOptions *options, DumpStage s
     return fail_with(error, "the memory plan can be dumped as text or json");
   if (stage >= DUMP_KERNELS && format != FORMAT_TEXT)
     return fail_with(error, "kernels and their source can be dumped only as text");
-  g_autoptr(Graph) simplified = simplify(graph);
+  g_autoptr(Graph) simplified = simplified_for(graph, options);
   if (stage <= DUMP_SIMPLIFIED) {
     dump_graph(out, stage == DUMP_GRAPH ? graph : simplified, format);
     return true;

@@ -126,3 +126,17 @@ int *graph_count_uses(const Graph *graph, Arena *arena) {
   graph_spread_uses(graph, uses);
   return uses;
 }
+
+bool *graph_find_varying(const Graph *graph, Arena *arena) {
+  bool *varying = ARENA_NEW(arena, bool, graph->nodes.count);
+  for (NodeId id = 0; id < graph->nodes.count; id++) {
+    const Node *node = graph_node(graph, id);
+    if (node->op->form == FORM_VARIABLE) {
+      const Variable *variable = &graph->variables.items[*(const int32_t *)node->attributes];
+      varying[id] = variable->role == ROLE_INPUT || variable->next != NO_NODE;
+    }
+    for (int i = 0; i < node->operand_count; i++)
+      varying[id] |= varying[node->operands[i]];
+  }
+  return varying;
+}

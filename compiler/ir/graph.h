@@ -111,3 +111,7 @@ int *graph_count_uses(const Graph *graph, Arena *arena);
 
 // The same for other roots, which the caller has already counted in `uses`.
 void graph_spread_uses(const Graph *graph, int *uses);
+
+// For each node, whether it depends on an input or on a variable that the graph assigns. The rest is the same
+// in every run.
+bool *graph_find_varying(const Graph *graph, Arena *arena);

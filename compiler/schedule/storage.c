@@ -49,17 +49,6 @@ static void count_readers(const Graph *graph, Storage *storage) {
   }
 }
 
-static bool varies(const Graph *graph, const Storage *storage, const Node *node) {
-  if (node->op->form == FORM_VARIABLE) {
-    const Variable *variable = &graph->variables.items[*(const int32_t *)node->attributes];
-    return variable->role == ROLE_INPUT || variable->next != NO_NODE;
-  }
-  for (int i = 0; i < node->operand_count; i++)
-    if (storage[node->operands[i]].varying)
-      return true;
-  return false;
-}
-
 static NodeId under_views(const Graph *graph, NodeId id) {
   while (form_of(graph, id) == FORM_VIEW)
     id = graph_node(graph, id)->operands[0];
@@ -172,9 +161,10 @@ Storage *plan_storage(const Graph *graph, const CompileOptions *options, Arena *
   Planner planner = {graph, storage, ARENA_NEW(arena, Inlining, graph->nodes.count),
                      options->target.dialect == DIALECT_C ? CHEAP_ON_CPU : CHEAP_ON_GPU};
   count_readers(graph, storage);
+  const bool *varying = graph_find_varying(graph, arena);
   for (NodeId id = 0; id < graph->nodes.count; id++) {
     storage[id].home = NO_NODE;
-    storage[id].varying = varies(graph, storage, graph_node(graph, id));
+    storage[id].varying = varying[id];
     if (storage[id].readers)
       store_as_needed(&planner, id);
   }

@@ -1,5 +1,6 @@
 #include "compiler/simplify/simplify.h"
 
+#include "compiler/simplify/rebuild.h"
 #include "compiler/simplify/rules.h"
 
 Uses uses_of(const Simplifier *simplifier, NodeId id) {
@@ -7,12 +8,7 @@ Uses uses_of(const Simplifier *simplifier, NodeId id) {
   return id < simplifier->uses.count ? simplifier->uses.items[id] : (Uses){.single = true};
 }
 
-static NodeId copy_node(Graph *graph, const Node *like, const NodeId *operands) {
-  return graph_intern(graph, like->op, operands, like->operand_count, like->attributes,
-                      like->attribute_bytes);
-}
-
-static NodeId rewrite(Simplifier *simplifier, const Node *like, const NodeId *operands) {
+static NodeId apply_rules(Simplifier *simplifier, const Node *like, const NodeId *operands) {
   Graph *graph = simplifier->graph;
   if (like->op == &OP_POINTWISE)
     return simplify_pointwise(simplifier, *(const ScalarOp *)like->attributes, operands);
@@ -28,10 +24,6 @@ static NodeId rewrite(Simplifier *simplifier, const Node *like, const NodeId *op
   }
   NodeId simpler = like->op->form == FORM_VIEW ? simplify_view(simplifier, like, operands[0]) : NO_NODE;
   return simpler != NO_NODE ? simpler : copy_node(graph, like, operands);
-}
-
-static NodeId keep(Simplifier *simplifier, const Node *like, const NodeId *operands) {
-  return copy_node(simplifier->graph, like, operands);
 }
 
 static bool needs_padding(const Graph *graph, const Node *node) {
@@ -69,59 +61,30 @@ static void note_uses(Simplifier *simplifier, NodeId id, Uses uses, NodeId first
   *known = id >= first_new ? uses : (Uses){.single = known->single && uses.single && id == first_new - 1};
 }
 
-typedef NodeId Rewrite(Simplifier *simplifier, const Node *like, const NodeId *operands);
+typedef struct {
+  Simplifier simplifier;
+  const Uses *uses; // of the old nodes
+} Round;
 
-// The new graph has the same variables, and assigns variable i the value of the old node roots[i].
-static Graph *rebuild(const Graph *old, const NodeId *roots, Rewrite *rewrite_node) {
-  g_autoptr(Arena) arena = arena_create();
-  Simplifier simplifier = {.graph = graph_create()};
-  int *uses = ARENA_NEW(arena, int, old->nodes.count);
-  for (int i = 0; i < old->variables.count; i++) {
-    const Variable *variable = &old->variables.items[i];
-    graph_declare(simplifier.graph, variable->name, variable->role, variable->shape);
-    if (roots[i] != NO_NODE)
-      uses[roots[i]]++;
-  }
-  graph_spread_uses(old, uses);
-  const Uses *kinds = classify_uses(old, uses, arena);
-
-  NodeId *rebuilt = ARENA_NEW(arena, NodeId, old->nodes.count);
-  for (NodeId id = 0; id < old->nodes.count; id++) {
-    const Node *node = graph_node(old, id);
-    if (!uses[id])
-      continue;
-    NodeId *operands = ARENA_NEW(arena, NodeId, node->operand_count),
-           first_new = simplifier.graph->nodes.count;
-    for (int i = 0; i < node->operand_count; i++)
-      operands[i] = rebuilt[node->operands[i]];
-    graph_set_origin(simplifier.graph, node->origin);
-    rebuilt[id] = rewrite_node(&simplifier, node, operands);
-    g_assert(shape_equal(graph_shape(simplifier.graph, rebuilt[id]), node->shape));
-    note_uses(&simplifier, rebuilt[id], kinds[id], first_new);
-  }
-
-  for (int i = 0; i < old->variables.count; i++) {
-    Variable *variable = &simplifier.graph->variables.items[i];
-    NodeId read = old->variables.items[i].node;
-    variable->node = read != NO_NODE && uses[read] ? rebuilt[read] : NO_NODE;
-    variable->next = roots[i] != NO_NODE ? rebuilt[roots[i]] : NO_NODE;
-  }
-  return simplifier.graph;
+static NodeId rewrite(Graph *graph, NodeId old, const Node *like, const NodeId *operands, void *context) {
+  Round *round = context;
+  NodeId first_new = graph->nodes.count;
+  round->simplifier.graph = graph;
+  NodeId id = apply_rules(&round->simplifier, like, operands);
+  note_uses(&round->simplifier, id, round->uses[old], first_new);
+  return id;
 }
 
 static Graph *simplify_once(const Graph *graph) {
-  g_autofree NodeId *roots = g_new(NodeId, graph->variables.count);
-  for (int i = 0; i < graph->variables.count; i++)
-    roots[i] = graph->variables.items[i].next;
-  return rebuild(graph, roots, rewrite);
+  g_autoptr(Arena) arena = arena_create();
+  return rebuild(graph, NULL, rewrite,
+                 &(Round){.uses = classify_uses(graph, graph_count_uses(graph, arena), arena)});
 }
 
 // The second round sees the uses that the first one left.
-Graph *simplify(const Graph *graph) {
+Graph *simplify(const Graph *graph, Grouping grouping) {
   g_autoptr(Graph) first = simplify_once(graph);
+  if (grouping == PRODUCTS_REGROUPED)
+    first = regroup_products(first);
   return simplify_once(first);
-}
-
-Graph *graph_assigning(const Graph *graph, const NodeId *values) {
-  return rebuild(graph, values, keep);
 }

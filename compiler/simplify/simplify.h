@@ -7,7 +7,6 @@
 
 #include "compiler/ir/graph.h"
 
-Graph *simplify(const Graph *graph);
+typedef enum { PRODUCTS_REGROUPED, PRODUCTS_AS_WRITTEN } Grouping;
 
-// A copy that assigns variable i the node values[i], unless that is NO_NODE.
-Graph *graph_assigning(const Graph *graph, const NodeId *values);
+Graph *simplify(const Graph *graph, Grouping grouping);

@@ -6,7 +6,7 @@
 
 #define DEVICES "auto|cpu|cuda"
 #define PRECISIONS "f32|tf32|bf16"
-#define SWITCHES "inlining|merging|partitioning|chaining"
+#define SWITCHES "inlining|merging|partitioning|chaining|regrouping"
 enum { MAX_THREADS = 4096 };
 
 bool fail_usage(GError **error, const char *format, ...) {
@@ -99,7 +99,7 @@ static void add_shared_options(GOptionGroup *group, SharedOptions takes, Setting
     {TAKES_SWITCHES, {"no-fuse", 0, G_OPTION_FLAG_NO_ARG, callback, parse_no_fuse,
                       "Switch all fusion off", NULL}},
     {TAKES_SWITCHES, {"switch-off", 0, G_OPTION_FLAG_FILENAME, callback, parse_switches,
-                      "Switch off some of inlining,merging,partitioning,chaining", "LIST"}},
+                      "Switch off some of " SWITCHES, "LIST"}},
   };
   // clang-format on
   for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
