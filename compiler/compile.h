@@ -7,7 +7,7 @@ typedef enum {
   SWITCH_OFF_INLINING = 1 << 0,     // every operation stores its result
   SWITCH_OFF_MERGING = 1 << 1,      // no loop nest takes in its neighbour
   SWITCH_OFF_PARTITIONING = 1 << 2, // every kernel runs over the whole batch
-  SWITCH_OFF_CHAINING = 1 << 3,     // on a GPU, every loop nest is a launch of its own
+  SWITCH_OFF_CHAINING = 1 << 3,     // every loop nest runs whole, and on a GPU as a launch of its own
   SWITCH_OFF_REGROUPING = 1 << 4,   // products are multiplied in the order in which they were written
   SWITCH_OFF_FUSION =
       SWITCH_OFF_INLINING | SWITCH_OFF_MERGING | SWITCH_OFF_PARTITIONING | SWITCH_OFF_CHAINING,

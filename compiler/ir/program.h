@@ -34,14 +34,15 @@ typedef enum {
   ARGUMENT_VARIABLE,  // a pointer: the variable's first element + the displacement
   ARGUMENT_ARENA,     // a pointer: the arena's first element + the displacement
   ARGUMENT_INTEGER,   // the displacement itself
-  ARGUMENT_CONTINUES, // 0 in the first part that a worker runs of a phase, then 1
+  ARGUMENT_CONTINUES, // whether a sum has begun: in an earlier part of the worker's, or an earlier band, if
+                      // that stride is 1
 } ArgumentKind;
 
-// The displacement is offset + part * part_stride + worker * worker_stride, in floats.
+// The displacement is offset + part * part_stride + worker * worker_stride + band * band_stride, in floats.
 typedef struct {
   ArgumentKind kind;
   int variable; // an index into Program.variables
-  int64_t offset, part_stride, worker_stride;
+  int64_t offset, part_stride, worker_stride, band_stride;
 } Argument;
 
 // Element (i, j) of matrix n is at the launch's argument + offset + n * batch_stride + i * row_stride +
@@ -64,6 +65,9 @@ typedef struct {
   const Argument *arguments;
   int64_t tasks;        // independent, and about equal in cost
   int64_t flops, bytes; // of all tasks, for one part
+  // In a partitioned phase, unless `bands` is 0: this and the next launches, `chained` in all, run so many
+  // times in turn.
+  int bands, chained;
   Origin origin;
   const LibraryProduct *product; // NULL unless it is one, and large enough for a library to win
 } Launch;

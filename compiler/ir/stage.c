@@ -46,9 +46,9 @@ int schedule_chain_end(const Schedule *schedule, int first) {
 }
 
 static bool same_access(const Access *a, const Access *b) {
-  return a->region == b->region && memcmp(a->part_stride, b->part_stride, sizeof a->part_stride) == 0 &&
-         a->row_count == b->row_count && a->row_stride == b->row_stride &&
-         affine_equal(&a->address, &b->address);
+  return a->region == b->region && a->phase_stride == b->phase_stride &&
+         memcmp(a->part_stride, b->part_stride, sizeof a->part_stride) == 0 && a->row_count == b->row_count &&
+         a->row_stride == b->row_stride && affine_equal(&a->address, &b->address);
 }
 
 static bool same_expr(const Expr *a, const Expr *b) {

@@ -37,8 +37,8 @@ typedef struct {
 typedef struct {
   RegionId region; // NO_REGION where the address is only a number
   Affine address;
-  // Times each digit of the part's number: that of a partitioned phase, which has one digit, or of a chain.
-  int64_t part_stride[MAX_DIGITS];
+  int64_t phase_stride;            // times the part of a partitioned phase
+  int64_t part_stride[MAX_DIGITS]; // times each digit of the part of a chain
   // If row_count is not 0, a computed row, clamped, times row_stride is added too.
   int64_t row_count, row_stride;
 } Access;
@@ -73,10 +73,12 @@ typedef struct {
   Access access;
   ExprId value, row;
   int64_t worker_stride; // of a partial sum
+  bool adds_bands;       // it adds up the parts of its chain, which run in turn
 } Store;
 
-// Consecutive stages that are one kernel on a GPU. Each block runs them all on one part of the work, and
-// needs nothing that another block computes. The stages' loops cover one part.
+// Consecutive stages that all run on one part of the work, which needs nothing that another part computes.
+// Their loops cover one part. On a GPU they are one kernel, with a block for each part. On a CPU the parts,
+// or bands, run in turn.
 typedef struct {
   Digits parts;
   int64_t shared_floats; // the scratch space of its tiles, then its on-chip buffers

@@ -83,12 +83,9 @@ static int argument_for(Emitter *emitter, KernelArgument argument) {
 }
 
 static KernelArgument argument_of(const Emitter *emitter, const Access *access, int64_t worker_stride) {
-  KernelArgument argument = {
-      .binding = {ARGUMENT_INTEGER, NO_VARIABLE, access->address.offset, 0, worker_stride}};
-  if (emitter->stage->chain)
-    memcpy(argument.block_stride, access->part_stride, sizeof argument.block_stride);
-  else
-    argument.binding.part_stride = access->part_stride[0];
+  KernelArgument argument = {.binding = {ARGUMENT_INTEGER, NO_VARIABLE, access->address.offset,
+                                         access->phase_stride, .worker_stride = worker_stride}};
+  memcpy(argument.block_stride, access->part_stride, sizeof argument.block_stride);
   if (access->region == NO_REGION)
     return argument;
   const Buffer *buffer = region_buffer(emitter->schedule, access->region);
@@ -184,11 +181,12 @@ static void emit_store(Emitter *emitter, const Store *store, int replica) {
   emitter->kernel.arguments.items[address.argument].written = true;
   Instruction write = {OPCODE_STORE, 1, {emit_value(emitter, store->value, replica)}, .address = address};
   write.leader_only = emitter->mapping.members > 1 && !stage_stores_inside(emitter->stage, store);
-  if (store->mode == STORE_PARTIAL) {
+  if (store->mode == STORE_PARTIAL || store->adds_bands) {
     Instruction total = write;
     total.opcode = OPCODE_CONTINUE;
-    total.flag =
-        argument_for(emitter, (KernelArgument){.binding = {ARGUMENT_CONTINUES, .variable = NO_VARIABLE}});
+    KernelArgument flag = {{ARGUMENT_CONTINUES, NO_VARIABLE, .part_stride = store->mode == STORE_PARTIAL},
+                           .block_stride = {store->adds_bands}};
+    total.flag = argument_for(emitter, flag);
     write.operands[0] = emit(emitter, total);
   } else if (store->mode == STORE_SCATTER) {
     Value row = emit_value(emitter, store->row, replica);

@@ -70,15 +70,22 @@ void link_launch(Linker *linker, Launch launch, const GString *text, int64_t sha
   VECTOR_PUSH(arena, linker->launches, launch);
 }
 
-static void link_c_kernel(Linker *linker, const Stage *stage) {
+static void link_c_kernel(Linker *linker, int number) {
+  const Stage *stage = &linker->schedule->stages.items[number];
   arena_empty(linker->scratch);
   KernelIr kernel = lower_stage(linker->schedule, stage, linker->scratch);
   Argument *arguments = ARENA_NEW(linker->scratch, Argument, kernel.arguments.count);
-  for (int i = 0; i < kernel.arguments.count; i++)
+  for (int i = 0; i < kernel.arguments.count; i++) {
     arguments[i] = kernel.arguments.items[i].binding;
+    arguments[i].band_stride = kernel.arguments.items[i].block_stride[0];
+  }
   g_autoptr(GString) text = g_string_new(NULL);
   print_c_kernel(text, &kernel);
   Launch launch = {.argument_count = kernel.arguments.count, .tasks = kernel_task_count(&kernel)};
+  if (stage->chain && (number == 0 || stage[-1].chain != stage->chain)) {
+    launch.bands = (int)stage->chain->parts.extent[0];
+    launch.chained = schedule_chain_end(linker->schedule, number) - number;
+  }
   link_stage(linker, stage, &launch);
   link_launch(linker, launch, text, 0, arguments);
 }
@@ -93,7 +100,7 @@ static void link_phase(Linker *linker, int first, int end, SwitchOff switched_of
     link_grids(linker, first, end, switched_off);
   else
     for (int s = first; s < end; s++)
-      link_c_kernel(linker, &schedule->stages.items[s]);
+      link_c_kernel(linker, s);
   SchedulePhase phase = schedule->phases.items[schedule->stages.items[first].phase];
   VECTOR_PUSH(program->arena, program->phases,
               (Phase){phase.kind, linker->launches.items, linker->launches.count, phase.parts});

@@ -60,7 +60,8 @@ static void print_stage(GString *out, const Schedule *schedule, const Stage *sta
   for (int i = 0; i < stage->stores.count; i++) {
     const Store *store = &stage->stores.items[i];
     print_access(g_string_append(out, "\n  "), schedule, &store->access, store->row);
-    g_string_append_printf(out, " %s e%d", assignments[store->mode], store->value);
+    g_string_append_printf(out, " %s e%d", store->adds_bands ? "+= each band's" : assignments[store->mode],
+                           store->value);
   }
   g_string_append_c(out, '\n');
 }
@@ -77,7 +78,11 @@ static void schedule_as_text(GString *out, const Schedule *schedule) {
       g_string_append_printf(out,
                              phase.parts > 1 ? "== phase %d: %s, %" PRId64 " parts\n" : "== phase %d: %s\n",
                              stage->phase, phase_kind(phase), phase.parts);
-    if (stage->chain && (s == 0 || stage->chain != stage[-1].chain))
+    bool begins_chain = stage->chain && (s == 0 || stage->chain != stage[-1].chain);
+    if (begins_chain && schedule->target.dialect == DIALECT_C)
+      g_string_append_printf(out, "-- chain to stage %d: %" PRId64 " bands\n",
+                             schedule_chain_end(schedule, s) - 1, digits_parts(&stage->chain->parts));
+    else if (begins_chain)
       g_string_append_printf(out,
                              "-- chain to stage %d: %" PRId64 " blocks, %" PRId64 " bytes of shared memory\n",
                              schedule_chain_end(schedule, s) - 1, digits_parts(&stage->chain->parts),

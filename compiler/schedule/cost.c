@@ -227,3 +227,18 @@ Mapping choose_mapping(const Stage *stage, const Target *target) {
     return map_tiles(&survey);
   return target->dialect == DIALECT_CUDA ? map_teams(stage, map_loops(&survey)) : map_loops(&survey);
 }
+
+double reuse_cycles(double distance, const Target *target) {
+  // The distance in sizes of the cache that a thread has to itself: within the first level, within that
+  // cache, in the shared one, and in memory.
+  static const struct {
+    double distance, cycles;
+  } LEVELS[] = {{1.0 / 24, 0}, {1.0 / 8, 0.03}, {0.5, 0.04}, {2, 0.2}, {12, 0.25}, {64, 0.6}};
+  distance *= sizeof(float) / (double)target->cache_bytes;
+  size_t level = 1;
+  while (level + 1 < G_N_ELEMENTS(LEVELS) && distance > LEVELS[level].distance)
+    level++;
+  double share =
+      (distance - LEVELS[level - 1].distance) / (LEVELS[level].distance - LEVELS[level - 1].distance);
+  return LEVELS[level - 1].cycles + CLAMP(share, 0, 1) * (LEVELS[level].cycles - LEVELS[level - 1].cycles);
+}

@@ -38,3 +38,6 @@ Mapping choose_mapping(const Stage *stage, const Target *target);
 // The parallel loops of a tiled stage that move only its row load, or only its column load.
 Mask row_loops(const Stage *stage);
 Mask column_loops(const Stage *stage);
+
+// What a CPU spends on a float that it last used so many floats ago, beyond what the nearest cache costs.
+double reuse_cycles(double distance, const Target *target);

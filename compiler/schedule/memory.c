@@ -25,6 +25,17 @@ static void find_uses(Schedule *schedule) {
   }
 }
 
+// The bands of a chain run in turn, so what outlives the chain at either end lives through all of it.
+static void span_chains(Schedule *schedule, Buffer *buffer) {
+  const Stage *stages = schedule->stages.items;
+  const Chain *first = stages[buffer->first_use].chain, *last = stages[buffer->last_use].chain;
+  if (first == last)
+    return;
+  while (first && buffer->first_use > 0 && stages[buffer->first_use - 1].chain == first)
+    buffer->first_use--;
+  buffer->last_use = schedule_chain_end(schedule, buffer->last_use) - 1;
+}
+
 static void request_space(Schedule *schedule, Buffer *buffer, Arena *arena, SpaceRequests *shared,
                           SpaceRequests *blocks) {
   int first = schedule->stages.items[buffer->first_use].phase,
@@ -32,6 +43,7 @@ static void request_space(Schedule *schedule, Buffer *buffer, Arena *arena, Spac
   SchedulePhase phase = schedule->phases.items[first];
   buffer->per_worker = phase.kind == PHASE_PARTITIONED && first == last;
   if (buffer->per_worker) {
+    span_chains(schedule, buffer);
     // Without a sample stride it was made after the cut, and has the size of one part already.
     buffer->size /= buffer->sample_stride ? phase.parts : 1;
   } else {

@@ -102,7 +102,8 @@ static bool agree_on_reductions(Pairing *pairing, Mask paired) {
 static bool same_place(const Schedule *schedule, const Access *a, const Access *b) {
   return a->region != NO_REGION && b->region != NO_REGION && !a->row_count && !b->row_count &&
          region_buffer(schedule, a->region) == region_buffer(schedule, b->region) &&
-         a->address.offset == b->address.offset && a->part_stride[0] == b->part_stride[0];
+         a->address.offset == b->address.offset && a->phase_stride == b->phase_stride &&
+         a->part_stride[0] == b->part_stride[0];
 }
 
 // What a late expression is in the early stage; NO_EXPR if it loads what another point of the loops stores.
@@ -186,8 +187,8 @@ static bool could_anchor(const Schedule *schedule, const Stage *early, int i, co
 
 static bool try_merge(Merger *merger, const Stage *early, const Stage *late, Stage *merged) {
   const Schedule *schedule = merger->schedule;
-  if (early->phase != late->phase || late->tiled || early->stores.items[0].mode == STORE_SCATTER ||
-      late->stores.items[0].mode == STORE_SCATTER)
+  if (early->phase != late->phase || early->chain != late->chain || late->tiled ||
+      early->stores.items[0].mode == STORE_SCATTER || late->stores.items[0].mode == STORE_SCATTER)
     return false;
   for (int i = stage_access_count(early) - 1; i >= 0; i--) {
     for (ExprId load = 0; load < late->exprs.count; load++) {

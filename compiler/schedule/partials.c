@@ -52,10 +52,12 @@ static Loops combining_loops(Loops loops, int64_t count) {
   return loops;
 }
 
-Stage combine_partials(Schedule *schedule, Stage *reduction, int64_t count, int64_t *share) {
+// The reductions, as the stage's last stores, go to the first of `count` shares that are `*share` apart.
+static Stage combine_partials(Schedule *schedule, Stage *reduction, int64_t count, int64_t *share) {
   Arena *arena = schedule->arena;
   Stage whole = stage_copy(arena, reduction);
-  Stage combine = {combining_loops(whole.loops, count), .phase = whole.phase, .origin = whole.origin};
+  Stage combine = {combining_loops(whole.loops, count), .phase = whole.phase, .chain = whole.chain,
+                   .origin = whole.origin};
   bool varying = region_buffer(schedule, whole.stores.items[0].access.region)->varying;
   Access partial = {.address = share_address(&whole, share)};
   *share = round_up(*share, schedule->target.dialect == DIALECT_C ? CACHE_LINE_FLOATS : 1);
@@ -87,6 +89,14 @@ Stage combine_partials(Schedule *schedule, Stage *reduction, int64_t count, int6
   stage_prune(reduction);
   stage_prune(&combine);
   stage_normalize(&combine);
+  return combine;
+}
+
+Stage sum_for_each_worker(Schedule *schedule, Stage *sum, int64_t parts) {
+  int64_t share;
+  Stage combine = combine_partials(schedule, sum, MIN(parts, schedule->target.workers), &share);
+  sum->stores.items[0].mode = STORE_PARTIAL;
+  sum->stores.items[0].worker_stride = share;
   return combine;
 }
 

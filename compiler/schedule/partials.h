@@ -5,11 +5,12 @@
 
 bool can_split_reduction(const Stage *stage);
 
-// Makes a stage store its bare reductions in the first of `count` shares of new buffers, as its last stores.
-// Gives the stage that combines the shares and does the rest. `*share` is the distance between shares.
-Stage combine_partials(Schedule *schedule, Stage *reduction, int64_t count, int64_t *share);
+// Each of these two makes a stage store its bare reductions in shares of new buffers, and gives the stage
+// that combines the shares and does the rest.
 
-// The same, with one share for each trip of some reduced loops, which become parallel.
+// One share for each worker of a partitioned phase, which adds up its parts there. The stage has one store.
+Stage sum_for_each_worker(Schedule *schedule, Stage *sum, int64_t parts);
+// One share for each trip of some reduced loops, which become parallel.
 Stage share_out_loops(Schedule *schedule, Stage *reduction, Mask loops);
 
 // Shares out a reduction that is too long to be accurate, or has too few results to keep the workers busy.

@@ -70,7 +70,7 @@ static void cut_into_parts(Stage *stage, int loop, int64_t parts) {
   stage->loops.extent[loop] /= parts;
   for (int i = 0; i < stage_access_count(stage); i++) {
     Access *access = stage_access(stage, i);
-    access->part_stride[0] = access->address.step[loop] * stage->loops.extent[loop];
+    access->phase_stride = access->address.step[loop] * stage->loops.extent[loop];
   }
 }
 
@@ -91,14 +91,11 @@ static void add_stage(Schedule *schedule, Stage stage, int *ready) {
 }
 
 static void add_batch_sum(Schedule *schedule, Stage stage, int64_t parts, int *ready) {
-  int64_t share;
-  Stage combine = combine_partials(schedule, &stage, MIN(parts, schedule->target.workers), &share);
-  stage.stores.items[0].mode = STORE_PARTIAL;
-  stage.stores.items[0].worker_stride = share;
+  Stage combine = sum_for_each_worker(schedule, &stage, parts);
   drop_empty_reduction(&stage);
   VECTOR_PUSH(schedule->arena, schedule->stages, stage);
   combine.phase++;
-  stage_normalize(&combine);
+
   add_stage(schedule, combine, ready);
 }
 

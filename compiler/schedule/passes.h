@@ -10,6 +10,9 @@ Schedule *build_stages(const Graph *graph, const CompileOptions *options, Arena 
 // Sorts the stages into phases: setup, then global and partitioned ones in turn. Normalizes their loops.
 void partition_batch(Schedule *schedule, SwitchOff switched_off);
 
+// For a CPU: strings stages into chains that work through a large field band by band.
+void form_bands(Schedule *schedule);
+
 // Cuts up the reductions that are too long to be accurate, or have too few results to keep workers busy.
 void split_reductions(Schedule *schedule);
 

@@ -7,11 +7,12 @@ static void verify_bounds(const Schedule *schedule, const Stage *stage, const Ac
   affine_range(&access->address, &stage->loops, &lowest, &highest);
   highest += MAX(access->row_count - 1, 0) * access->row_stride;
   const Buffer *buffer = region_buffer(schedule, access->region);
-  Digits parts = {1, {schedule->phases.count ? schedule->phases.items[stage->phase].parts : 1}};
-  parts = stage->chain ? stage->chain->parts : parts;
-  for (int digit = 0; digit < parts.count && !buffer->per_worker; digit++)
+  int64_t parts =
+      schedule->phases.count && !buffer->per_worker ? schedule->phases.items[stage->phase].parts : 1;
+  *(access->phase_stride < 0 ? &lowest : &highest) += (parts - 1) * access->phase_stride;
+  for (int digit = 0; stage->chain && digit < stage->chain->parts.count; digit++)
     *(access->part_stride[digit] < 0 ? &lowest : &highest) +=
-        (parts.extent[digit] - 1) * access->part_stride[digit];
+        (stage->chain->parts.extent[digit] - 1) * access->part_stride[digit];
   assert(lowest >= 0 && highest < buffer->size);
 }
 

@@ -5,9 +5,9 @@ static Word displaced(Word pointer, int64_t floats) {
   return (Word){.integer = pointer.integer + floats * (int64_t)sizeof(float)};
 }
 
-Word argument_value(const Argument *argument, const Bindings *bindings, int64_t part, int workers,
-                    int worker) {
-  int64_t displacement = argument->offset + part * argument->part_stride + worker * argument->worker_stride;
+Word argument_value(const Argument *argument, const Bindings *bindings, Turn turn) {
+  int64_t displacement = argument->offset + turn.part * argument->part_stride +
+                         turn.worker * argument->worker_stride + turn.band * argument->band_stride;
   switch (argument->kind) {
   case ARGUMENT_VARIABLE:
     return displaced(bindings->variables[argument->variable], displacement);
@@ -16,7 +16,8 @@ Word argument_value(const Argument *argument, const Bindings *bindings, int64_t 
   case ARGUMENT_INTEGER:
     return (Word){.integer = displacement};
   case ARGUMENT_CONTINUES:
-    return (Word){.integer = part >= workers};
+    return (Word){.integer = (argument->part_stride && turn.part != turn.worker) ||
+                             (argument->band_stride && turn.band > 0)};
   }
   g_assert_not_reached();
 }

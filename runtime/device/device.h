@@ -20,8 +20,13 @@ typedef struct {
   const Word *variables; // in the order of Program.variables
 } Bindings;
 
-Word argument_value(const Argument *argument, const Bindings *bindings, int64_t part, int workers,
-                    int worker);
+// Which of its runs a launch is at. A worker's first part has the worker's number.
+typedef struct {
+  int64_t part;
+  int worker, band;
+} Turn;
+
+Word argument_value(const Argument *argument, const Bindings *bindings, Turn turn);
 
 typedef struct Device Device;
 

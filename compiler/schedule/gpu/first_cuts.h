@@ -1,7 +1,7 @@
 // The ways worth trying to cut a chain's first stage into parts.
 #pragma once
 
-#include "compiler/schedule/gpu/cut.h"
+#include "compiler/schedule/cut.h"
 
 typedef struct {
   Stage stage; // a copy, with the loops that the digits need

@@ -1,7 +1,7 @@
 // Grows a chain from its first stage, on trial: nothing in the schedule changes.
 #pragma once
 
-#include "compiler/schedule/gpu/cut.h"
+#include "compiler/schedule/cut.h"
 #include "compiler/schedule/gpu/readiness.h"
 
 typedef struct {

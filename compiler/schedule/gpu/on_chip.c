@@ -1,8 +1,8 @@
 // Gives a chain's blocks their own copies, in shared memory, of what the chain both writes and reads. If
 // nothing outside reads such a buffer, it then never reaches device memory at all.
 #include "compiler/schedule/allocator.h"
+#include "compiler/schedule/cut.h"
 #include "compiler/schedule/gpu/blocks.h"
-#include "compiler/schedule/gpu/cut.h"
 #include "compiler/schedule/passes.h"
 
 typedef struct {

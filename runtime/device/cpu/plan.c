@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
   PhaseKind kind;
-  Call *calls;
+  Call *calls; // one for each band of each launch, in the order in which a part runs them
   int call_count;
   int64_t parts;
   VECTOR(Chunk) chunks; // of a concurrent phase, in the order in which they are handed out
@@ -55,7 +55,7 @@ static double estimate_time(const Launch *launch, const Target *target) {
          (double)launch->bytes / BYTES_PER_NANOSECOND;
 }
 
-static const Word *resolve_arguments(const Plan *plan, const Phase *phase, const Launch *launch,
+static const Word *resolve_arguments(const Plan *plan, const Phase *phase, const Launch *launch, int band,
                                      const Bindings *bindings) {
   bool partitioned = phase->kind == PHASE_PARTITIONED;
   int64_t rows = partitioned ? phase->parts : plan->workers;
@@ -63,7 +63,7 @@ static const Word *resolve_arguments(const Plan *plan, const Phase *phase, const
   for (int64_t row = 0; row < rows; row++)
     for (int i = 0; i < launch->argument_count; i++)
       words[row * launch->argument_count + i] = argument_value(
-          &launch->arguments[i], bindings, partitioned ? row : 0, plan->workers, (int)(row % plan->workers));
+          &launch->arguments[i], bindings, (Turn){partitioned ? row : 0, (int)(row % plan->workers), band});
   return words;
 }
 
@@ -89,23 +89,29 @@ static void cut_chunks(const Plan *plan, PlannedPhase *phase, double remaining) 
 
 static PlannedPhase plan_phase(Plan *plan, const Program *program, const Phase *phase, void *const *functions,
                                const Bindings *bindings) {
-  PlannedPhase planned = {.kind = phase->kind,
-                          .calls = ARENA_NEW(plan->arena, Call, phase->launch_count),
-                          .call_count = phase->launch_count,
-                          .parts = phase->parts};
+  VECTOR(Call) calls = {0};
   double time = 0;
   int64_t tasks = 0;
-  for (int i = 0; i < phase->launch_count; i++) {
-    const Launch *launch = &phase->launches[i];
-    planned.calls[i] = (Call){.function = (KernelFunction *)functions[launch->kernel],
-                              .arguments = resolve_arguments(plan, phase, launch, bindings),
-                              .argument_count = launch->argument_count,
-                              .tasks = launch->tasks,
-                              .estimated_time = estimate_time(launch, &program->target),
-                              .measured_time = &plan->measured_times[plan->launch_count++]};
-    time += planned.calls[i].estimated_time;
-    tasks += launch->tasks;
+  for (int first = 0, end; first < phase->launch_count; first = end) {
+    int bands = MAX(phase->launches[first].bands, 1);
+    end = first + MAX(phase->launches[first].chained, 1);
+    for (int turn = 0; turn < bands * (end - first); turn++) {
+      int number = first + turn % (end - first);
+      const Launch *launch = &phase->launches[number];
+      Call call = {.function = (KernelFunction *)functions[launch->kernel],
+                   .arguments = resolve_arguments(plan, phase, launch, turn / (end - first), bindings),
+                   .argument_count = launch->argument_count,
+                   .tasks = launch->tasks,
+                   .estimated_time = estimate_time(launch, &program->target) / bands,
+                   .measured_time = &plan->measured_times[plan->launch_count + number]};
+      VECTOR_PUSH(plan->arena, calls, call);
+      time += call.estimated_time;
+      tasks += call.tasks;
+    }
   }
+  plan->launch_count += phase->launch_count;
+  PlannedPhase planned = {
+      .kind = phase->kind, .calls = calls.items, .call_count = calls.count, .parts = phase->parts};
   int64_t pieces = phase->kind == PHASE_PARTITIONED ? phase->parts : tasks;
   planned.shared = plan->workers > 1 && pieces > 1 && time * (double)phase->parts >= LEAST_SHARED_PHASE;
   if (phase->kind == PHASE_CONCURRENT)

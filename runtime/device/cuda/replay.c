@@ -31,7 +31,7 @@ static BoundLaunch bind_launch(Replay *replay, const Launch *launch, void *const
                        .shared_bytes = (unsigned)program->kernels.items[launch->kernel].shared_bytes,
                        .parameters = ARENA_NEW(replay->arena, void *, launch->argument_count)};
   for (int i = 0; i < launch->argument_count; i++) {
-    words[i] = argument_value(&launch->arguments[i], bindings, 0, program->target.workers, 0);
+    words[i] = argument_value(&launch->arguments[i], bindings, (Turn){0});
     bound.parameters[i] = &words[i];
   }
   if (launch->product) {

@@ -1,4 +1,4 @@
-#include "compiler/schedule/gpu/cut.h"
+#include "compiler/schedule/cut.h"
 
 // Makes a loop of `extent` trips and that step out of part of one of the stage's. NO_LOOP if none has room.
 static int carve_loop(Stage *stage, int access, int64_t step, int64_t extent, Mask taken) {
