@@ -35,6 +35,7 @@ static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *o
     keep_on_chip(schedule);
   } else {
     order_by_level(schedule);
+    space_rows(schedule);
   }
   plan_memory(schedule);
   schedule_verify(schedule);

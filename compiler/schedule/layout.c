@@ -10,17 +10,11 @@ Layout row_major_layout(void) {
   return layout;
 }
 
-// Rows that are a multiple of four cache lines apart share a quarter of the cache's sets or less, and a
-// product that walks down them evicts its own operand. One more line spreads them over all the sets.
-static bool crowds_cache_sets(int64_t stride, int64_t rows) {
-  return stride % (4 * CACHE_LINE_FLOATS) == 0 && stride <= 64 * CACHE_LINE_FLOATS && rows >= 8;
-}
-
 int64_t layout_strides(Layout layout, Shape shape, int64_t *strides) {
   int64_t stride = 1;
   for (int at = shape.rank - 1; at >= 0; at--) {
     int64_t size = shape.size[layout.axis[at]];
-    stride += layout.spaced && at > 0 && crowds_cache_sets(stride, size) ? CACHE_LINE_FLOATS : 0;
+
     strides[layout.axis[at]] = stride;
     stride *= size;
   }
@@ -39,10 +33,11 @@ static int64_t stride_along(const Access *access, Mask axis_loops) {
 }
 
 // A tile's columns are contiguous; outside them come the column operand's other axes, then the row operand's
-// in its own order.
+// in its own order, and outermost those that both have.
 static int64_t rank_in_product(const Stage *stage, Mask axis_loops, int column_loop) {
   int64_t row_stride = stride_along(stage_factors(stage).row, axis_loops);
-  return mask_has(axis_loops, column_loop) ? 1 : 2 + row_stride;
+  bool batched = row_stride && stride_along(stage_factors(stage).column, axis_loops);
+  return mask_has(axis_loops, column_loop) ? 1 : 2 + row_stride + (batched ? MAX_ELEMENTS : 0);
 }
 
 static void move_to_front(Layout *layout, int axis) {
@@ -78,7 +73,7 @@ Layout choose_layout(const Schedule *schedule, const Stage *stage, Shape shape, 
   Layout layout = row_major_layout();
   for (int i = 0; guided && i < count; i++)
     layout.axis[places[i]] = axes[i];
-  layout.spaced = sample_axis >= 0 && schedule->target.dialect == DIALECT_C;
+
   if (sample_axis >= 0)
     move_to_front(&layout, sample_axis);
   return layout;

@@ -6,7 +6,7 @@
 
 typedef struct {
   int axis[MAX_RANK]; // outermost first
-  bool spaced;        // rows may have gaps between them
+
 } Layout;
 
 Layout row_major_layout(void);

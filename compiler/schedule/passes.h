@@ -38,6 +38,9 @@ void form_chains(Schedule *schedule, SwitchOff switched_off);
 // Moves into shared memory, as far as it reaches, what only one chain reads.
 void keep_on_chip(Schedule *schedule);
 
+// For a CPU: puts gaps between rows that would crowd the caches.
+void space_rows(Schedule *schedule);
+
 // Gives every temporary its place in the arena.
 void plan_memory(Schedule *schedule);
 

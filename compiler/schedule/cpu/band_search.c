@@ -20,6 +20,9 @@ enum {
 // Below this share of busy workers, cutting each kernel into tasks does better.
 static const double LEAST_BALANCE = 0.85;
 
+// Of a float to a sum in memory.
+static const double CYCLES_TO_ADD = 0.3;
+
 typedef enum { BEFORE, MEMBER, FOLLOWER } Place;
 
 // Entries count only if their attempt is the current one.
@@ -79,17 +82,29 @@ static double nearer(const Attempt *attempt, double distance) {
          reuse_cycles(distance, target);
 }
 
-// Each block of a product's rows reads all its columns, and the other way round.
-static double gain_within_product(const Attempt *attempt, const Stage *band, Mapping mapping) {
-  Factors factors = stage_factors(band);
-  double rows = floats_of(band, factors.row), columns = floats_of(band, factors.column);
-  double row_blocks = (double)loops_trips(&band->loops, row_loops(band)) / mapping.rows;
-  double column_blocks =
-      (double)loops_trips(&band->loops, column_loops(band)) / (mapping.replicas * mapping.lanes);
-  double terms = (double)loops_trips(&band->loops, band->loops.reduced);
-  // A tile takes a line or two from each operand for each term, however little of it it uses.
-  return row_blocks * fmax(column_blocks, 1) * terms * 2 * CACHE_LINE_FLOATS *
-         nearer(attempt, rows + columns);
+// Of the operand's lines that one tile reads.
+static double floats_of_block(const Stage *stage, const Access *operand, int loop, int64_t width) {
+  bool along_sum = loop == NO_LOOP || ABS(operand->address.step[loop]) >= CACHE_LINE_FLOATS;
+  return (double)(loops_trips(&stage->loops, stage->loops.reduced) *
+                  (along_sum ? width : MAX(width, CACHE_LINE_FLOATS)));
+}
+
+// What a product's tiles wait for their operands. A block of one meets all blocks of the other, the smaller.
+static double rereading_cycles(const Stage *stage, Mapping mapping, const Target *target) {
+  Factors factors = stage_factors(stage);
+  int64_t columns = (int64_t)mapping.replicas * mapping.lanes;
+  double blocks[] = {floats_of_block(stage, factors.row, mapping.row_loop, mapping.rows),
+                     floats_of_block(stage, factors.column, mapping.vector_loop, columns)};
+  double wholes[] = {floats_of(stage, factors.row), floats_of(stage, factors.column)};
+  double tiles = (double)loops_trips(&stage->loops, ~stage->loops.reduced) / (double)(mapping.rows * columns);
+  int inner = wholes[1] < wholes[0];
+  return tiles * (blocks[inner] * reuse_cycles(wholes[inner] + blocks[!inner], target) +
+                  blocks[!inner] * reuse_cycles(blocks[0] + blocks[1], target));
+}
+
+static double product_cycles(const Stage *stage, const Target *target) {
+  Mapping mapping = choose_mapping(stage, target);
+  return mapping.cycles + rereading_cycles(stage, mapping, target);
 }
 
 // Gives the floats that it touches in one band through `touched`.
@@ -107,7 +122,8 @@ static double gain_of(const Attempt *attempt, const BandMember *member, double *
     const BufferNote *note = note_of(attempt, access);
     double floats = floats_of(&band, access);
     if (access->address.step[member->loops.loop[0]] == 0)
-      gain -= floats * (i < band.exprs.count ? 1 : 3) * reuse_cycles(attempt->floats + *touched, target);
+      gain -= floats *
+              (reuse_cycles(attempt->floats + *touched, target) + (i < band.exprs.count ? 0 : CYCLES_TO_ADD));
     else if (note && i < band.exprs.count)
       gain +=
           floats * (note->written ? 1.5 : 1) * nearer(attempt, attempt->floats - note->touched_at + *touched);
@@ -116,10 +132,8 @@ static double gain_of(const Attempt *attempt, const BandMember *member, double *
     return bands * gain;
   band = stage_copy(attempt->scratch, &band);
   stage_normalize(&band);
-  Mapping mapping = choose_mapping(&band, target);
-  gain += sums_over_bands(member) ? gain_within_product(attempt, &band, mapping) : 0;
-  return bands * (gain - mapping.cycles) +
-         choose_mapping(&attempt->schedule->stages.items[member->number], target).cycles;
+  return bands * (gain - product_cycles(&band, target)) +
+         product_cycles(&attempt->schedule->stages.items[member->number], target);
 }
 
 // ---- Members
