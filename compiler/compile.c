@@ -8,9 +8,24 @@
 #include "compiler/simplify/rebuild.h"
 #include "compiler/simplify/simplify.h"
 
-static Graph *simplified_for(const Graph *graph, const CompileOptions *options) {
-  return simplify(graph,
-                  options->switched_off & SWITCH_OFF_REGROUPING ? PRODUCTS_AS_WRITTEN : PRODUCTS_REGROUPED);
+static bool replace(Graph **graph, Graph *better) {
+  if (better) {
+    graph_destroy(*graph);
+    *graph = better;
+  }
+  return better;
+}
+
+// The last round sees the uses that the others left.
+Graph *compile_simplified(const Graph *graph, const CompileOptions *options) {
+  enum { MOST_REGROUPINGS = 4 };
+  g_autoptr(Graph) simpler = simplify(graph);
+  for (int round = 0; round < MOST_REGROUPINGS && !(options->switched_off & SWITCH_OFF_REGROUPING); round++)
+    if (!replace(&simpler, regroup_products(simpler)))
+      break;
+  if (options->target.dialect == DIALECT_C && !(options->switched_off & SWITCH_OFF_WINOGRAD))
+    replace(&simpler, shorten_convolutions(simpler, options->target.lanes));
+  return simplify(simpler);
 }
 
 static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *options, Arena *arena) {
@@ -44,7 +59,7 @@ static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *o
 
 Program *compile(const Graph *graph, const CompileOptions *options) {
   g_autoptr(Arena) arena = arena_create();
-  g_autoptr(Graph) simplified = simplified_for(graph, options);
+  g_autoptr(Graph) simplified = compile_simplified(graph, options);
   return lower_schedule(schedule_graph(simplified, options, arena), options->switched_off);
 }
 
@@ -83,7 +98,7 @@ bool compile_dump(const Graph *graph, const CompileOptions *options, DumpStage s
     return fail_with(error, "the memory plan can be dumped as text or json");
   if (stage >= DUMP_KERNELS && format != FORMAT_TEXT)
     return fail_with(error, "kernels and their source can be dumped only as text");
-  g_autoptr(Graph) simplified = simplified_for(graph, options);
+  g_autoptr(Graph) simplified = compile_simplified(graph, options);
   if (stage <= DUMP_SIMPLIFIED) {
     dump_graph(out, stage == DUMP_GRAPH ? graph : simplified, format);
     return true;

@@ -4,7 +4,7 @@
 // pass, which share it, decide as one.
 #include "compiler/simplify/factors.h"
 #include "compiler/simplify/rebuild.h"
-#include "compiler/simplify/rules.h"
+#include "compiler/simplify/simplify.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@ static const double COST_OF_ACCESS = 6, COST_OF_KERNEL = 2000;
 // The model is too rough for a smaller saving to count.
 static const double LEAST_SAVING = 0.08;
 
-enum { MOST_ROUNDS = 4, UNCHANGED = -1 };
+enum {  UNCHANGED = -1 };
 
 // The third factor meets factor `partner` first.
 typedef struct {
@@ -200,15 +200,8 @@ static NodeId rewrite(Graph *graph, NodeId old, const Node *like, const NodeId *
                     like->shape);
 }
 
-Graph *regroup_products(Graph *graph) {
-  for (int round = 0; round < MOST_ROUNDS; round++) {
-    g_autoptr(Arena) arena = arena_create();
-    Regrouper regrouper = {graph, graph_find_varying(graph, arena),
-                           ARENA_NEW(arena, Regrouping, graph->nodes.count)};
-    if (!choose(&regrouper, arena))
-      break;
-    g_autoptr(Graph) old = graph;
-    graph = rebuild(old, NULL, rewrite, &regrouper);
-  }
-  return graph;
+Graph *regroup_products(const Graph *graph) {
+  g_autoptr(Arena) arena = arena_create();
+  Regrouper regrouper = {graph, graph_find_varying(graph, arena), ARENA_NEW(arena, Regrouping, graph->nodes.count)};
+  return choose(&regrouper, arena) ? rebuild(graph, NULL, rewrite, &regrouper) : NULL;
 }

@@ -32,8 +32,5 @@ NodeId distribute_slice(Simplifier *simplifier, NodeId x, SliceAttributes slice)
 NodeId distribute_product(Simplifier *simplifier, const Product *product);
 NodeId distribute_sum(Simplifier *simplifier, NodeId x, Mask axes);
 
-// Puts chains of products in their cheapest order. Takes the graph, and gives it or another in its place.
-Graph *regroup_products(Graph *graph);
-
 // Whether every element of the node is the same constant.
 bool is_uniform(const Graph *graph, NodeId id, double *value);

@@ -75,16 +75,9 @@ static NodeId rewrite(Graph *graph, NodeId old, const Node *like, const NodeId *
   return id;
 }
 
-static Graph *simplify_once(const Graph *graph) {
+Graph *simplify(const Graph *graph) {
   g_autoptr(Arena) arena = arena_create();
   return rebuild(graph, NULL, rewrite,
                  &(Round){.uses = classify_uses(graph, graph_count_uses(graph, arena), arena)});
 }
 
-// The second round sees the uses that the first one left.
-Graph *simplify(const Graph *graph, Grouping grouping) {
-  g_autoptr(Graph) first = simplify_once(graph);
-  if (grouping == PRODUCTS_REGROUPED)
-    first = regroup_products(first);
-  return simplify_once(first);
-}

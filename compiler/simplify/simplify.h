@@ -7,6 +7,12 @@
 
 #include "compiler/ir/graph.h"
 
-typedef enum { PRODUCTS_REGROUPED, PRODUCTS_AS_WRITTEN } Grouping;
+Graph *simplify(const Graph *graph);
 
-Graph *simplify(const Graph *graph, Grouping grouping);
+// These two take a simplified graph, and leave more for `simplify` to do. Each gives NULL if it changes nothing.
+
+// Puts chains of products in their cheapest order.
+Graph *regroup_products(const Graph *graph);
+
+// Halves the multiplications of convolutions that are three wide, where that pays on a CPU with such vectors.
+Graph *shorten_convolutions(const Graph *graph, int lanes);

@@ -20,7 +20,7 @@ static void simplification_keeps_values(void **state G_GNUC_UNUSED) {
   for (uint32_t seed = first; seed < end; seed++) {
     g_autoptr(Arena) arena = arena_create();
     g_autoptr(Graph) graph = random_graph(seed);
-    g_autoptr(Graph) simple = simplify(graph, PRODUCTS_REGROUPED);
+    g_autoptr(Graph) simple = compile_simplified(graph, &(CompileOptions){.target = {DIALECT_C, .lanes = 4}});
     const double **variables = random_variables(graph, seed, arena);
     const double **wanted = interpret_run(graph, variables, arena),
                  **got = interpret_run(simple, variables, arena);
