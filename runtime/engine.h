@@ -9,9 +9,11 @@ typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceKind;
 
 typedef struct {
   DeviceKind device;
-  int threads; // 0: as many as affinity and cgroup limits allow
-  int lanes;   // of the CPU's vectors; 0: the widest that the host has. Any width runs on any host.
+  int threads;         // 0: as many as affinity and cgroup limits allow
+  int lanes;           // of the CPU's vectors; 0: the widest that the host has. Any width runs on any host.
+  int64_t cache_bytes; // that a thread of the CPU has to itself; 0: the host's
   Precision precision;
+
   SwitchOff switched_off;
   // If set, it is called from the caller's thread while kernels that the cache lacks are compiled.
   void (*on_compile)(void *context, int done, int total);

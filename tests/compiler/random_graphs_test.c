@@ -35,7 +35,7 @@ static void simplification_keeps_values(void **state G_GNUC_UNUSED) {
 // The verifiers alone, which need no C compiler and so afford many more graphs and targets.
 static void schedules_verify(void **state G_GNUC_UNUSED) {
   const Target targets[] = {{DIALECT_C, 16, 32, 64, 1 << 20, PRECISION_F32},
-                            {DIALECT_C, 4, 16, 2, 1 << 18, PRECISION_F32},
+                            {DIALECT_C, 4, 16, 2, 1 << 13, PRECISION_F32},
                             {DIALECT_CUDA, 32, 32, 132, 99 << 10, PRECISION_F32},
                             {DIALECT_CUDA, 32, 32, 2, 16 << 10, PRECISION_BF16}};
   uint32_t first, end;
@@ -54,7 +54,8 @@ static void fused_and_unfused_agree_with_the_interpreter(void **state G_GNUC_UNU
   seed_range(50, &first, &end);
   for (uint32_t seed = first; seed < end; seed++) {
     g_autoptr(Graph) graph = random_graph(seed);
-    EngineOptions options = {DEVICE_CPU, .threads = 1 + (int)(seed % 3), .lanes = seed % 5 ? 0 : 16};
+    EngineOptions options = {DEVICE_CPU, .threads = 1 + (int)(seed % 3), .lanes = seed % 5 ? 0 : 16,
+                             .cache_bytes = seed % 2 ? 0 : 8 << 10};
     print_message("seed %u\n", seed);
     assert_runs_as_interpreted(graph, &options, 1e-4);
     options.switched_off = SWITCH_OFF_FUSION;

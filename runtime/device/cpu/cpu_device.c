@@ -110,7 +110,7 @@ Target cpu_target(const EngineOptions *options) {
                   .lanes = lanes,
                   .registers = host_vector_registers(lanes),
                   .workers = options->threads ? options->threads : host_threads(),
-                  .cache_bytes = host_cache_bytes()};
+                  .cache_bytes = options->cache_bytes ? options->cache_bytes : host_cache_bytes()};
 }
 
 static char *describe(Target target) {

@@ -1,0 +1,76 @@
+// Each optimisation applies where it should, and leaves outputs and gradients as the interpreter has them.
+#include "tests/support/modules.h"
+#include "tests/support/oracle.h"
+
+// A cache this small makes fields large that the interpreter can still afford.
+static const EngineOptions SMALL_CPU = {DEVICE_CPU, .threads = 2, .lanes = 8, .cache_bytes = 32 << 10};
+
+static Graph *gradients_of(const char *source) {
+  g_autoptr(GError) error = NULL;
+  g_autoptr(Module) module = open_source(source, NULL, &error);
+  assert_no_error(error);
+  Graph *graph = module_entry(module, NULL, NULL, 0, ENTRY_OUTPUTS_AND_GRADIENTS, &error);
+  assert_no_error(error);
+  return graph;
+}
+
+static Program *program_for(const Graph *graph, SwitchOff switched_off) {
+  CompileOptions options = engine_compile_options(&SMALL_CPU);
+  options.switched_off = switched_off;
+  return compile(graph, &options);
+}
+
+static void assert_saves_arithmetic(const char *source, SwitchOff optimisation, double share_left) {
+  g_autoptr(Graph) graph = gradients_of(source);
+  g_autoptr(Program) with = program_for(graph, 0);
+  g_autoptr(Program) without = program_for(graph, optimisation);
+  assert_in_range(program_cost(with).flops, 1, (int64_t)(share_left * (double)program_cost(without).flops));
+  assert_runs_as_interpreted(graph, &SMALL_CPU, 1e-4);
+}
+
+static void two_linear_layers_in_a_row_become_one(G_GNUC_UNUSED void **state) {
+  assert_saves_arithmetic("import nn\nmodel a = Linear(96, bias = false)\nmodel b = Linear(12)\n"
+                          "forward(x: [3, 333, 10]) = {loss = mean(square(b(a(x))))}",
+                          SWITCH_OFF_REGROUPING, 0.3);
+}
+
+static void three_wide_convolutions_take_fewer_products(G_GNUC_UNUSED void **state) {
+  const char *fields[] = {"3, 127, 48", "2, 9, 30, 32", "1, 4, 5, 16, 24"};
+  for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+    g_autofree char *source =
+        g_strdup_printf("import nn\nmodel a = Conv(32, 3)\nmodel b = Conv(24, 3, periodic = true)\n"
+                        "forward(x: [%s]) = {loss = mean(square(b(tanh(a(x / 16)))))}",
+                        fields[i]);
+    assert_saves_arithmetic(source, SWITCH_OFF_WINOGRAD, 0.8);
+  }
+}
+
+// One sample has its bands shared among the workers; each of several has them in turn.
+static void a_large_field_goes_through_its_layers_in_bands(G_GNUC_UNUSED void **state) {
+  for (int batch = 1; batch <= 2; batch++) {
+    g_autofree char *source = g_strdup_printf("import nn\nmodel net = Mlp(64)\nforward(x: [%d, 2048, 8]) = "
+                                              "{loss = mean(square(net(normalize(x))))}",
+                                              batch);
+    g_autoptr(Graph) graph = gradients_of(source);
+    g_autoptr(Program) banded = program_for(graph, 0);
+    g_autoptr(Program) whole = program_for(graph, SWITCH_OFF_CHAINING);
+    assert_in_range(banded->arena_floats, 1, whole->arena_floats / 2);
+    assert_runs_as_interpreted(graph, &SMALL_CPU, 1e-4);
+  }
+}
+
+static void rows_that_would_crowd_the_cache_keep_their_values(G_GNUC_UNUSED void **state) {
+  g_autoptr(Graph) graph = gradients_of(
+      "import nn\nmodel net = Mlp(256)\nforward(x: [2, 40, 128]) = {loss = mean(square(net(x / 8)))}");
+  assert_runs_as_interpreted(graph, &(EngineOptions){DEVICE_CPU, .threads = 2}, 1e-4);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(two_linear_layers_in_a_row_become_one),
+      cmocka_unit_test(three_wide_convolutions_take_fewer_products),
+      cmocka_unit_test(a_large_field_goes_through_its_layers_in_bands),
+      cmocka_unit_test(rows_that_would_crowd_the_cache_keep_their_values),
+  };
+  return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
+}
