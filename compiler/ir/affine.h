@@ -23,7 +23,7 @@ typedef struct {
   int64_t step[MAX_LOOPS + 1];
 } Affine;
 
-enum { MAX_DIGITS = 3 };
+enum { MAX_DIGITS = 5, NO_DIGIT = -1 };
 
 // Numbers equal parts of some work in mixed radix, most significant digit first.
 typedef struct {
@@ -32,6 +32,10 @@ typedef struct {
 } Digits;
 
 int64_t digits_parts(const Digits *digits);
+// 1 for NO_DIGIT.
+static inline int64_t digit_extent(const Digits *digits, int digit) {
+  return digit == NO_DIGIT ? 1 : digits->extent[digit];
+}
 
 // Asks that `loop` become two: itself, `inner` times shorter, around a new last loop of `inner` trips.
 typedef struct {

@@ -60,7 +60,7 @@ typedef enum {
   OPCODE_FOLD,        // `combiner` of all lanes, in every lane
   OPCODE_FOLD_TEAM,   // `combiner` of all members, lane by lane, in every member
   OPCODE_SYNC_TEAM,   // no thread of the task goes on until all have come
-  OPCODE_CONTINUE,    // its first operand, plus what is at the address unless the `flag` argument is 0
+  OPCODE_CONTINUE,    // what is at the address, or `constant` if the `flag` argument is 0
   OPCODE_STORE,
   OPCODE_TILE_PRODUCT,
   OPCODE_TILE_VECTOR, // of its operand, a tile: number `vector` of the row that address.offset gives
@@ -74,12 +74,13 @@ typedef struct {
     ScalarOp op;
     Combiner combiner;
     double constant;
-    int vector, flag;
+    int vector;
     LoopHead loop;
     bool leader_only; // of a store: the first member does it for the team
     const TileProduct *product;
   };
   Address address;
+  int flag;
 } Instruction;
 
 typedef struct {
@@ -112,9 +113,10 @@ typedef struct {
   const int *parameters; // the kernel's parameter for each argument that is not on chip
 } NestCall;
 
-// Blocks that run the same nests in turn: the parts of a chain, or the blocks of one nest.
+// Blocks that run the same nests: the parts of a chain, or the blocks of one nest.
 typedef struct {
   Digits parts;
+  int turn_digit; // as in Chain
   int64_t blocks;
   VECTOR(NestCall) calls;
 } BlockRange;

@@ -316,7 +316,8 @@ int64_t stage_bytes(const Schedule *schedule, const Stage *stage) {
     for (int earlier = 0; i < stage->exprs.count && earlier < i; earlier++)
       if (stage_access(stage, earlier)->region == access->region)
         unread -= floats_reached(stage, stage_access(stage, earlier));
-    floats += CLAMP(unread, 0, floats_reached(stage, access));
+    bool reads_too = i >= stage->exprs.count && stage->stores.items[i - stage->exprs.count].adds_turns;
+    floats += CLAMP(unread, 0, floats_reached(stage, access)) * (1 + reads_too);
   }
   return floats * (int64_t)sizeof(float);
 }

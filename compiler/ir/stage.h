@@ -19,6 +19,8 @@ typedef struct {
   // Each worker has its own copy, which holds one part of the batch.
   bool per_worker;
 
+  bool recomputable; // making it again costs a GPU less than keeping it in device memory
+
   // It lives in the shared memory of a GPU's block, which holds that block's part of it.
   bool on_chip;
 
@@ -73,14 +75,15 @@ typedef struct {
   Access access;
   ExprId value, row;
   int64_t worker_stride; // of a partial sum
-  bool adds_bands;       // it adds up the parts of its chain, which run in turn
+  bool adds_turns;       // it combines the values of its chain's turns
 } Store;
 
 // Consecutive stages that all run on one part of the work, which needs nothing that another part computes.
-// Their loops cover one part. On a GPU they are one kernel, with a block for each part. On a CPU the parts,
-// or bands, run in turn.
+// Their loops cover one part. On a GPU they are one kernel, whose blocks run one part each, or several in
+// turn. On a CPU all the parts, or bands, run in turn.
 typedef struct {
   Digits parts;
+  int turn_digit;        // that counts the turns; NO_DIGIT if there is but one
   int64_t shared_floats; // the scratch space of its tiles, then its on-chip buffers
 } Chain;
 

@@ -175,19 +175,27 @@ void emit_invariants(Emitter *emitter) {
 
 // ---- Stores
 
+static Value emit_running_total(Emitter *emitter, const Store *store, Address address, Value term) {
+  const Stage *stage = emitter->stage;
+  const Expr *expr = &stage->exprs.items[store->value];
+  CombinerInfo combiner = COMBINER_INFO[expr->kind == EXPR_REDUCE ? expr->combiner : COMBINE_SUM];
+  KernelArgument flag = {
+      .binding = {ARGUMENT_CONTINUES, NO_VARIABLE, .part_stride = store->mode == STORE_PARTIAL}};
+  if (store->adds_turns)
+    flag.block_stride[stage->chain->turn_digit] = 1;
+  Value total = emit(emitter, (Instruction){OPCODE_CONTINUE, .constant = combiner.identity, address,
+                                            argument_for(emitter, flag)});
+  return emit_apply(emitter, combiner.op, total, term);
+}
+
 static void emit_store(Emitter *emitter, const Store *store, int replica) {
   Address address = address_with(emitter, &store->access, replica, store->worker_stride);
   address.lanes = address.lane_stride ? address.lanes : 1;
   emitter->kernel.arguments.items[address.argument].written = true;
   Instruction write = {OPCODE_STORE, 1, {emit_value(emitter, store->value, replica)}, .address = address};
   write.leader_only = emitter->mapping.members > 1 && !stage_stores_inside(emitter->stage, store);
-  if (store->mode == STORE_PARTIAL || store->adds_bands) {
-    Instruction total = write;
-    total.opcode = OPCODE_CONTINUE;
-    KernelArgument flag = {{ARGUMENT_CONTINUES, NO_VARIABLE, .part_stride = store->mode == STORE_PARTIAL},
-                           .block_stride = {store->adds_bands}};
-    total.flag = argument_for(emitter, flag);
-    write.operands[0] = emit(emitter, total);
+  if (store->mode == STORE_PARTIAL || store->adds_turns) {
+    write.operands[0] = emit_running_total(emitter, store, address, write.operands[0]);
   } else if (store->mode == STORE_SCATTER) {
     Value row = emit_value(emitter, store->row, replica);
     Value old = emit(emitter, (Instruction){OPCODE_LOAD, 1, {row}, .address = address});

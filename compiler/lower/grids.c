@@ -29,15 +29,16 @@ static int parameter_for(Arena *arena, GridKernel *kernel, Argument binding) {
 static BlockRange lower_range(Linker *linker, int first, int end, int *arguments) {
   const Stage *stages = linker->schedule->stages.items;
   g_assert(first < end);
-  BlockRange range = {0};
+  const Chain *chain = stages[first].chain;
+  BlockRange range = {chain ? chain->parts : (Digits){0}, .turn_digit = chain ? chain->turn_digit : NO_DIGIT};
   *arguments = 0;
   for (int s = first; s < end; s++) {
     NestCall call = {lower_stage(linker->schedule, &stages[s], linker->scratch), NULL};
     VECTOR_PUSH(linker->scratch, range.calls, call);
     *arguments += call.nest.arguments.count;
   }
-  range.parts = stages[first].chain ? stages[first].chain->parts : range.parts;
-  range.blocks = digits_parts(&range.parts) * range.calls.items[0].nest.blocks;
+  range.blocks = digits_parts(&range.parts) / digit_extent(&range.parts, range.turn_digit) *
+                 range.calls.items[0].nest.blocks;
   return range;
 }
 
@@ -61,6 +62,7 @@ static void add_range(Linker *linker, Grid *grid, BlockRange range, const Stage 
 static void finish_grid(Linker *linker, Grid *grid) {
   if (grid->nests == 0)
     return;
+  g_assert(grid->kernel.parameters.count <= MOST_PARAMETERS); // merging and chaining limit a range's accesses
   g_autoptr(GString) text = g_string_new(NULL);
   print_cuda_kernel(text, &grid->kernel, linker->schedule->target.precision);
   grid->launch.argument_count = grid->kernel.parameters.count;

@@ -20,7 +20,8 @@ static GPtrArray *define_nests(Definitions *definitions, const GridKernel *kerne
 }
 
 static void print_call(Printer *printer, const NestCall *call, const char *name, const Digits *parts) {
-  put(printer, "    %s::run(", name);
+  indent(printer);
+  put(printer, "%s::run(", name);
   for (int i = 0; i < call->nest.arguments.count; i++) {
     const KernelArgument *argument = &call->nest.arguments.items[i];
     if (argument->on_chip)
@@ -40,15 +41,28 @@ static void print_range(Printer *printer, const BlockRange *range, int64_t first
     put(printer, "    unsigned block = blockIdx.x - %" PRId64 ";\n", first_block);
   int64_t below = range->blocks;
   for (int digit = 0; digit < range->parts.count; digit++) {
+    if (digit == range->turn_digit)
+      continue;
+    bool leading = below == range->blocks;
     below /= range->parts.extent[digit];
     put(printer, "    int d%d = ", digit);
-    print_digit(printer, "block", below, range->parts.extent[digit], digit == 0);
+    print_digit(printer, "block", below, range->parts.extent[digit], leading);
     put(printer, ";\n");
   }
+  bool takes_turns = range->turn_digit != NO_DIGIT;
+  if (takes_turns)
+    put(printer, "#pragma unroll 1\n    for (int d%1$d = 0; d%1$d < %2$" PRId64 "; d%1$d++) {\n",
+        range->turn_digit, range->parts.extent[range->turn_digit]);
+  printer->depth = 2 + takes_turns;
   for (int c = 0; c < range->calls.count; c++) {
-    put(printer, "%s", c ? "    __syncthreads();\n" : "");
     print_call(printer, &range->calls.items[c], names[c], &range->parts);
+    if (takes_turns || c + 1 < range->calls.count) {
+      indent(printer);
+      put(printer, "__syncthreads();\n");
+    }
   }
+  if (takes_turns)
+    close_block(printer);
 }
 
 void print_cuda_kernel(GString *out, const GridKernel *kernel, Precision precision) {

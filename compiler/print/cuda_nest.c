@@ -76,14 +76,25 @@ static void print_tile_vector(Printer *printer, const Instruction *instruction) 
 
 // ---- The function
 
+// RESTRICT would let the compiler move a load of what another thread overwrites past the barrier between
+// them.
+static const char *qualifier_of_results(const KernelIr *kernel) {
+  for (Value value = 0; value < kernel->instructions.count; value++)
+    if (kernel->instructions.items[value].opcode == OPCODE_SYNC_TEAM)
+      return "";
+  return "RESTRICT ";
+}
+
 static void print_parameters(Printer *printer) {
   const KernelIr *kernel = printer->kernel;
   for (int i = 0; i < kernel->arguments.count; i++) {
     const KernelArgument *argument = &kernel->arguments.items[i];
     if (argument->on_chip)
       put(printer, "int offset%d, ", i);
+    else if (argument->written)
+      put(printer, "float *%sa%d, ", qualifier_of_results(kernel), i);
     else if (argument_is_pointer(&argument->binding))
-      put(printer, "%sfloat *RESTRICT a%d, ", argument->written ? "" : "const ", i);
+      put(printer, "const float *RESTRICT a%d, ", i);
     else
       put(printer, "i64 a%d, ", i);
   }

@@ -60,7 +60,7 @@ static void print_stage(GString *out, const Schedule *schedule, const Stage *sta
   for (int i = 0; i < stage->stores.count; i++) {
     const Store *store = &stage->stores.items[i];
     print_access(g_string_append(out, "\n  "), schedule, &store->access, store->row);
-    g_string_append_printf(out, " %s e%d", store->adds_bands ? "+= each band's" : assignments[store->mode],
+    g_string_append_printf(out, " %s e%d", store->adds_turns ? "+= each turn's" : assignments[store->mode],
                            store->value);
   }
   g_string_append_c(out, '\n');
@@ -84,8 +84,10 @@ static void schedule_as_text(GString *out, const Schedule *schedule) {
                              schedule_chain_end(schedule, s) - 1, digits_parts(&stage->chain->parts));
     else if (begins_chain)
       g_string_append_printf(out,
-                             "-- chain to stage %d: %" PRId64 " blocks, %" PRId64 " bytes of shared memory\n",
+                             "-- chain to stage %d: %" PRId64 " parts, %" PRId64 " to a block, %" PRId64
+                             " bytes of shared memory\n",
                              schedule_chain_end(schedule, s) - 1, digits_parts(&stage->chain->parts),
+                             digit_extent(&stage->chain->parts, stage->chain->turn_digit),
                              stage->chain->shared_floats * (int64_t)sizeof(float));
     g_string_append_printf(out, "stage %d: ", s);
     print_stage(out, schedule, stage);

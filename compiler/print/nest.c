@@ -142,9 +142,11 @@ static void print_expression(Printer *printer, const Instruction *instruction) {
     put(printer, "sync_team<%d>()", printer->kernel->task_threads);
     return;
   case OPCODE_CONTINUE:
-    put(printer, "a%d ? v%d + ", instruction->flag, operands[0]);
+    put(printer, "a%d ? ", instruction->flag);
     print_load(printer, address, NO_VALUE);
-    put(printer, " : v%d", operands[0]);
+    put(printer, " : splat(");
+    print_float(printer->out, instruction->constant);
+    put(printer, ")");
     return;
   case OPCODE_STORE:
     print_store(printer, instruction);

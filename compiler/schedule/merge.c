@@ -3,12 +3,14 @@
 // products their epilogues, lets sibling reductions share a pass, and makes a norm or a softmax one kernel.
 // The cost model has the last word.
 #include "compiler/schedule/gpu/blocks.h"
+#include "compiler/schedule/gpu/recompute.h"
 #include "compiler/schedule/passes.h"
 
 enum {
   SIBLING_REACH = 24, // how far back a stage looks for another that reads the same values
   MAX_EXPRS = 160,
   MAX_PASSES = 4,
+  LONGEST_ROW_ON_CHIP = 256, // of which a GPU's block has room for a tile's worth
   CYCLES_WORTH_SHARING = 20000,
 };
 
@@ -177,6 +179,19 @@ static bool within_limits(const Stage *stage) {
   return stage->exprs.count <= MAX_EXPRS;
 }
 
+// Passes that stay apart can each stream a long row from the product that makes it, which is then never
+// stored.
+static bool bars_streaming(const Merger *merger, const Stage *stage) {
+  const Schedule *schedule = merger->schedule;
+  if (schedule->target.dialect != DIALECT_CUDA ||
+      loops_trips(&stage->loops, stage->loops.reduced) <= LONGEST_ROW_ON_CHIP || !stage_main_load(stage) ||
+      !stage_has_later_pass(stage))
+    return false;
+  const StageList *writers = &merger->writers[stage_main_load(stage)->region];
+  return writers->count == 1 &&
+         is_cheap_product(schedule, &schedule->stages.items[survivor_of(merger, writers->items[0])]);
+}
+
 static bool could_anchor(const Schedule *schedule, const Stage *early, int i, const Stage *late,
                          ExprId load) {
   const Access *a = stage_access(early, i), *b = stage_access(late, load);
@@ -199,6 +214,7 @@ static bool try_merge(Merger *merger, const Stage *early, const Stage *late, Sta
       Mask paired;
       if (pair_loops(&pairing, &paired) && agree_on_reductions(&pairing, paired) &&
           join_bodies(merger, &pairing) && within_limits(&pairing.early) &&
+          !bars_streaming(merger, &pairing.early) &&
           elapsed(schedule, &pairing.early) <=
               elapsed(schedule, early) + elapsed(schedule, late) + wait_saved(schedule, late)) {
         *merged = stage_copy(schedule->arena, &pairing.early);

@@ -52,20 +52,34 @@ static Loops combining_loops(Loops loops, int64_t count) {
   return loops;
 }
 
+Stage bare_reductions(Arena *arena, const Stage *stage) {
+  Stage bare = stage_copy(arena, stage);
+  bare.stores.count = 0;
+  for (int i = 0; i < stage->stores.count; i++)
+    if (stage_stores_inside(stage, &stage->stores.items[i]))
+      bare.stores.items[bare.stores.count++] = stage->stores.items[i];
+  Access nowhere = {NO_REGION, .address = share_address(stage, &(int64_t){0})};
+  for (ExprId id = 0; id < stage->exprs.count; id++)
+    if (stage->exprs.items[id].kind == EXPR_REDUCE)
+      stage_store(arena, &bare, nowhere, id);
+  stage_prune(&bare);
+  return bare;
+}
+
 // The reductions, as the stage's last stores, go to the first of `count` shares that are `*share` apart.
 static Stage combine_partials(Schedule *schedule, Stage *reduction, int64_t count, int64_t *share) {
   Arena *arena = schedule->arena;
-  Stage whole = stage_copy(arena, reduction);
+  Stage whole = *reduction;
   Stage combine = {combining_loops(whole.loops, count), .phase = whole.phase, .chain = whole.chain,
                    .origin = whole.origin};
   bool varying = region_buffer(schedule, whole.stores.items[0].access.region)->varying;
-  Access partial = {.address = share_address(&whole, share)};
+  share_address(&whole, share);
   *share = round_up(*share, schedule->target.dialect == DIALECT_C ? CACHE_LINE_FLOATS : 1);
 
-  reduction->stores.count = 0;
+  *reduction = bare_reductions(arena, &whole);
+  Store *partial = reduction->stores.items;
   for (int i = 0; i < whole.stores.count; i++)
-    if (stage_stores_inside(&whole, &whole.stores.items[i]))
-      reduction->stores.items[reduction->stores.count++] = whole.stores.items[i];
+    partial += stage_stores_inside(&whole, &whole.stores.items[i]);
 
   ExprId *numbers = ARENA_NEW(arena, ExprId, whole.exprs.count);
   for (ExprId id = 0; id < whole.exprs.count; id++) {
@@ -73,12 +87,11 @@ static Stage combine_partials(Schedule *schedule, Stage *reduction, int64_t coun
     for (int i = 0; i < expr.operand_count; i++)
       expr.operands[i] = numbers[expr.operands[i]];
     if (expr.kind == EXPR_REDUCE) {
-      partial.region = schedule_add_buffer(schedule, *share * count, varying);
-      stage_store(arena, reduction, partial, id);
+      partial->access.region = schedule_add_buffer(schedule, *share * count, varying);
+      numbers[id] = combine_shares(arena, &combine, expr.combiner, partial++->access, count, *share);
+    } else {
+      numbers[id] = stage_intern(arena, &combine, expr);
     }
-    numbers[id] = expr.kind == EXPR_REDUCE
-                      ? combine_shares(arena, &combine, expr.combiner, partial, count, *share)
-                      : stage_intern(arena, &combine, expr);
   }
   for (int i = 0; i < whole.stores.count; i++) {
     Store store = whole.stores.items[i];
@@ -86,7 +99,7 @@ static Stage combine_partials(Schedule *schedule, Stage *reduction, int64_t coun
     if (!stage_stores_inside(&whole, &store))
       VECTOR_PUSH(arena, combine.stores, store);
   }
-  stage_prune(reduction);
+
   stage_prune(&combine);
   stage_normalize(&combine);
   return combine;
@@ -100,17 +113,19 @@ Stage sum_for_each_worker(Schedule *schedule, Stage *sum, int64_t parts) {
   return combine;
 }
 
-Stage share_out_loops(Schedule *schedule, Stage *reduction, Mask loops) {
+Stage share_out_loops(Schedule *schedule, Stage *reduction, Mask loops, bool in_turns) {
   RegionId first_new = schedule->regions.count;
-  int64_t stride;
-  Stage combine = combine_partials(schedule, reduction, loops_trips(&reduction->loops, loops), &stride);
-  for (int loop = 0; loop < reduction->loops.count; loop++) {
-    if (!mask_has(loops, loop))
+  int64_t share;
+  Stage combine = combine_partials(schedule, reduction, loops_trips(&reduction->loops, loops), &share);
+  for (Store *store = reduction->stores.items; store < reduction->stores.items + reduction->stores.count;
+       store++) {
+    if (store->access.region < first_new)
       continue;
-    for (int i = 0; i < reduction->stores.count; i++)
-      if (reduction->stores.items[i].access.region >= first_new)
-        reduction->stores.items[i].access.address.step[loop] = stride;
-    stride *= reduction->loops.extent[loop];
+    store->adds_turns = in_turns;
+    for (int loop = 0; loop < reduction->loops.count; loop++)
+      if (mask_has(loops, loop))
+        store->access.address.step[loop] =
+            share * loops_trips(&reduction->loops, loops & (mask_of(loop) - 1));
   }
   reduction->loops.reduced &= ~loops;
   return combine;
@@ -157,7 +172,7 @@ bool split_reduction(Schedule *schedule, Stage *reduction, Stage *combine) {
   }
   if (!outer)
     return false;
-  *combine = share_out_loops(schedule, reduction, outer);
+  *combine = share_out_loops(schedule, reduction, outer, false);
   stage_normalize(reduction);
   return true;
 }

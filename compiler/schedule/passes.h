@@ -22,7 +22,7 @@ void merge_stages(Schedule *schedule);
 // For a GPU: makes a value again for its late readers, where that is cheaper than keeping it.
 void recompute_cheap_values(Schedule *schedule);
 
-// Drops the stores that no one reads, and the work that only they needed. The last two passes end with it.
+// Drops the stores that no one reads, and the work that only they needed. Several passes end with it.
 void drop_unread_stores(Schedule *schedule);
 
 // Lets new values overwrite their variables, directly where that is safe and by a final copy elsewhere.

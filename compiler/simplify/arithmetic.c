@@ -73,6 +73,8 @@ static NodeId simplify_subtract(Simplifier *simplifier, NodeId a, NodeId b) {
   Graph *graph = simplifier->graph;
   if (is_constant(graph, b, 0))
     return a;
+  if (a == b)
+    return op_constant(graph, 0);
   if (is_constant(graph, a, 0))
     return unary(simplifier, SCALAR_NEG, b);
   if (match(graph, b, SCALAR_NEG))

@@ -22,11 +22,7 @@ static Counts count(const Graph *graph, Target target, SwitchOff switched_off) {
 }
 
 static Counts count_forward(const char *source, Target target) {
-  g_autoptr(GError) error = NULL;
-  g_autoptr(Module) module = open_source(source, NULL, &error);
-  assert_no_error(error);
-  g_autoptr(Graph) graph = module_entry(module, NULL, NULL, 0, ENTRY_OUTPUTS, &error);
-  assert_no_error(error);
+  g_autoptr(Graph) graph = forward_graph(source, ENTRY_OUTPUTS);
   return count(graph, target, 0);
 }
 
@@ -45,6 +41,15 @@ static void attention_never_stores_its_scores(G_GNUC_UNUSED void **state) {
   Counts counts = count_forward(source, CUDA_TARGET);
   assert_int_equal(counts.cost.launches, 1);
   assert_int_equal(counts.arena_floats, 0);
+}
+
+static void nor_do_many_keys_or_the_backward_pass_make_it(G_GNUC_UNUSED void **state) {
+  g_autoptr(Graph) graph = forward_graph(
+      "import nn\nconst size = [2, 8192, 4, 32]\n"
+      "forward(q: [...size], k: [...size], v: [...size]) = {loss = sum(square(attention(q, k, v)))}",
+      ENTRY_OUTPUTS_AND_GRADIENTS);
+  const int64_t scores = 2L * 4 * 8192 * 8192;
+  assert_in_range(count(graph, CUDA_TARGET, 0).arena_floats, 1, scores / 32);
 }
 
 static void a_large_plain_product_goes_to_the_library(G_GNUC_UNUSED void **state) {
@@ -115,6 +120,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_layer_is_one_kernel),
       cmocka_unit_test(attention_never_stores_its_scores),
+      cmocka_unit_test(nor_do_many_keys_or_the_backward_pass_make_it),
       cmocka_unit_test(a_large_plain_product_goes_to_the_library),
       cmocka_unit_test(a_gpu_step_has_a_quarter_of_the_launches_and_bytes),
       cmocka_unit_test(a_transformer_block_is_at_most_four_launches),

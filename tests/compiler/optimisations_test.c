@@ -6,12 +6,7 @@
 static const EngineOptions SMALL_CPU = {DEVICE_CPU, .threads = 2, .lanes = 8, .cache_bytes = 32 << 10};
 
 static Graph *gradients_of(const char *source) {
-  g_autoptr(GError) error = NULL;
-  g_autoptr(Module) module = open_source(source, NULL, &error);
-  assert_no_error(error);
-  Graph *graph = module_entry(module, NULL, NULL, 0, ENTRY_OUTPUTS_AND_GRADIENTS, &error);
-  assert_no_error(error);
-  return graph;
+  return forward_graph(source, ENTRY_OUTPUTS_AND_GRADIENTS);
 }
 
 static Program *program_for(const Graph *graph, SwitchOff switched_off) {

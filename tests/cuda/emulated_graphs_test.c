@@ -2,8 +2,8 @@
 // NSM_TEST_SEEDS=FIRST-END runs other seeds than the usual ones.
 #include "tests/cuda/doubles/select.h"
 #include "tests/cuda/doubles/support/agreement.h"
+#include "tests/support/modules.h"
 #include "tests/support/random_graph.h"
-#include "tests/support/test.h"
 #include "tests/support/transformer.h"
 
 // The host's compiler takes nearly all the time, so each test has a few seeds, and other ones than the rest.
@@ -44,6 +44,18 @@ static void a_transformer_block(G_GNUC_UNUSED void **state) {
   assert_gpu_agrees(graph, (EngineOptions){0}, 1e-4);
 }
 
+static void attention_that_streams_its_keys(G_GNUC_UNUSED void **state) {
+  g_autoptr(Graph) graph =
+      forward_graph("import nn\nforward(q: [1, 192, 2, 8], k: [1, 384, 2, 8], v: [1, 384, 2, 8]) = "
+                    "{loss = sum(square(attention(4 * q, k, v)))}",
+                    ENTRY_OUTPUTS_AND_GRADIENTS);
+  pretend_size(GPU_SMALL);
+  CompileOptions options = engine_compile_options(&(EngineOptions){.device = DEVICE_CUDA});
+  g_autoptr(Program) program = compile(graph, &options);
+  assert_in_range(program->arena_floats, 1, 2 * 192 * 384 / 2);
+  assert_gpu_agrees(graph, (EngineOptions){0}, 1e-4);
+}
+
 int main(void) {
   if (!select_gpu())
     return SKIPPED;
@@ -53,6 +65,7 @@ int main(void) {
       cmocka_unit_test(in_tf32),
       cmocka_unit_test(in_bf16),
       cmocka_unit_test(a_transformer_block),
+      cmocka_unit_test(attention_that_streams_its_keys),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

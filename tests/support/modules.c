@@ -63,6 +63,15 @@ Graph *build_graphs(Module *module, GError **error) {
   return latest;
 }
 
+Graph *forward_graph(const char *text, EntryMode mode) {
+  g_autoptr(GError) error = NULL;
+  g_autoptr(Module) module = open_source(text, NULL, &error);
+  assert_no_error(error);
+  Graph *graph = module_entry(module, NULL, NULL, 0, mode, &error);
+  assert_no_error(error);
+  return graph;
+}
+
 const double *new_value(const Graph *graph, const char *name, const double *const *variables, Arena *arena) {
   const Variable *variable = graph_variable(graph, name);
   if (!variable || variable->next == NO_NODE) {

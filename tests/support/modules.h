@@ -20,6 +20,9 @@ const DataFacts *small_facts(const Module *module);
 // Builds every graph that the module describes, and gives the last: that of `forward` if it has one.
 Graph *build_graphs(Module *module, GError **error);
 
+// The graph of the `forward` of a text that declares no data.
+Graph *forward_graph(const char *text, EntryMode mode);
+
 // The new value of a variable. `variables` is as for `interpret`, or NULL for zeros throughout.
 const double *new_value(const Graph *graph, const char *name, const double *const *variables, Arena *arena);
 

@@ -81,9 +81,9 @@ static void spread_over_workers(const Bander *bander, Stage *stage, int64_t band
     access->phase_stride = access->part_stride[0];
     access->part_stride[0] = 0;
   }
-  if (!stage->stores.items[0].adds_bands)
+  if (!stage->stores.items[0].adds_turns)
     return;
-  stage->stores.items[0].adds_bands = false;
+  stage->stores.items[0].adds_turns = false;
   Stage combination = sum_for_each_worker(schedule, stage, bands);
   combination.chain = NULL;
   VECTOR_PUSH(bander->scratch, *combinations, combination);
@@ -92,13 +92,13 @@ static void spread_over_workers(const Bander *bander, Stage *stage, int64_t band
 static Stage *cut_members(const Bander *bander, const BandChain *found, Stages *combinations) {
   Schedule *schedule = bander->schedule;
   Chain *chain = ARENA_NEW(schedule->arena, Chain, 1);
-  chain->parts = found->bands;
+  *chain = (Chain){found->bands, .turn_digit = 0};
   Stage *cut = ARENA_NEW(bander->scratch, Stage, found->members.count);
   for (int m = 0; m < found->members.count; m++) {
     const BandMember *member = &found->members.items[m];
     cut[m] = stage_copy(schedule->arena, &member->stage);
     cut[m].chain = chain;
-    cut[m].stores.items[0].adds_bands = sums_over_bands(member);
+    cut[m].stores.items[0].adds_turns = sums_over_bands(member);
     cut_stage(&cut[m], &found->bands, member->loops);
   }
   for (int i = 0; i < found->owned.count; i++)

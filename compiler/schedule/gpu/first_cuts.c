@@ -8,8 +8,8 @@
 enum { COMFORTABLE_PART = 4096 }; // floats of one buffer in shared memory
 
 typedef struct {
-  int skipped;    // outer loops that stay whole: 1 cuts attention by queries rather than by heads
-  bool full_rows; // a product keeps enough rows for a tile, and is cut by columns instead
+  int skipped; // outer loops that stay whole: 1 cuts attention by queries rather than by heads
+  int rows;    // that a product keeps for its tiles, being cut by columns instead
 } Style;
 
 static void take_digit(FirstCut *cut, int loop, int64_t extent) {
@@ -32,19 +32,20 @@ static int outer_loop(const Stage *stage, Mask taken, int skipped) {
   return skipped && outer != NO_LOOP ? outer_loop(stage, taken | mask_of(outer), skipped - 1) : outer;
 }
 
-// The batch is a digit of its own, because later stages may have it as a loop of its own.
+// The batch is a digit of its own, because later stages may have it as a loop of its own. One digit is left
+// for turns.
 static void cut_into_about(const Schedule *schedule, FirstCut *cut, int64_t wanted, Style style) {
   const Stage *stage = &cut->stage;
   int sample_loop = sample_loop_of_loads(schedule, stage);
   if (sample_loop != NO_LOOP && wanted > 1)
     take_digit(cut, sample_loop, schedule->batch);
   Mask taken = digit_loop_mask(&cut->parts, cut->loops);
-  for (bool used_up = true; used_up && cut->parts.count < MAX_DIGITS;) {
+  for (bool used_up = true; used_up && cut->parts.count < MAX_DIGITS - 1;) {
     int loop = outer_loop(stage, taken, style.skipped);
     if (loop == NO_LOOP)
       return;
-    bool holds_rows = style.full_rows && stage->tiled && (row_loops(stage) & ~taken) == mask_of(loop);
-    int64_t most = stage->loops.extent[loop] / (holds_rows ? TILE_ROW_UNIT : 1);
+    bool holds_rows = style.rows > 1 && stage->tiled && (row_loops(stage) & ~taken) == mask_of(loop);
+    int64_t most = stage->loops.extent[loop] / (holds_rows ? style.rows : 1);
     int64_t extent =
         nearest_divisor(stage->loops.extent[loop], MIN(wanted / digits_parts(&cut->parts), most));
     used_up = extent >= most;
@@ -62,7 +63,8 @@ static bool is_new(const FirstCuts *cuts, const FirstCut *cut) {
 }
 
 FirstCuts first_cuts(const Schedule *schedule, const Stage *stage, Arena *arena) {
-  static const Style styles[] = {{0, true}, {1, true}, {0, false}, {1, false}};
+  static const Style styles[] = {
+      {0, TILE_ROW_UNIT}, {1, TILE_ROW_UNIT}, {0, 1}, {1, 1}, {0, 4 * TILE_ROW_UNIT}};
   int64_t workers = schedule->target.workers;
   int64_t comfortable =
       region_buffer(schedule, stage->stores.items[0].access.region)->size / COMFORTABLE_PART;

@@ -1,11 +1,11 @@
 // A chain takes in any stage that reads what it wrote, as long as each part needs only its own share of that
 // and running in the chain's blocks is not much slower than running alone. A stage that sums across parts
-// joins as well if its partial sums are small. A stage brings with it the stages that it still waits for.
-// Several ways to cut the first stage are tried.
+// joins as well if its partial sums are small; to keep them few, a block may run many parts in turn. A stage
+// brings with it the stages that it still waits for. Several ways to cut the first stage are tried.
 //
 // This is all that makes the fused families. Cut by rows, a chain carries tokens through norms, linear layers
-// and residuals; cut by queries or heads, it keeps attention's scores on chip; cut by samples, it strings
-// convolutions together.
+// and residuals; cut by queries or heads, it keeps attention's scores on chip, and with turns it streams the
+// keys; cut by samples, it strings convolutions together.
 #include "compiler/schedule/gpu/growth.h"
 
 #include "compiler/schedule/gpu/blocks.h"
@@ -22,10 +22,14 @@ enum {
   CACHED_PARTIAL_BYTES = 2 << 20,
 };
 
+// Two blocks on a multiprocessor hide each other's barriers; a few may go without.
+static const double BLOCKS_FOR_EACH_WORKER = 1.9;
+static const double TOLERATED_SLOWDOWN = 1.5; // of one member
+
 typedef struct {
   const Readiness *readiness;
   const Schedule *schedule;
-  int wave;
+  int wanted, wave;
   Arena *arena;
   Growth growth;
   bool *is_member; // of each stage; also set for the fillers that are left to the wave before
@@ -51,30 +55,48 @@ static Mask summed_digits(const Grower *grower, const Member *member) {
   return digit_loop_mask(&grower->growth.parts, member->loops) & member->stage.loops.reduced;
 }
 
-// Whether the store is left to the stage that combines the parts' sums.
-static bool is_deferred(const Grower *grower, const Member *member, int access) {
-  const Stage *stage = &member->stage;
-  return access >= stage->exprs.count && summed_digits(grower, member) &&
-         !stage_stores_inside(stage, &stage->stores.items[access - stage->exprs.count]);
+// Its stage and loops are set.
+static void settle_member(const Grower *grower, Member *member) {
+  bool splits = summed_digits(grower, member) && can_split_reduction(&member->stage);
+  member->inside = splits ? bare_reductions(grower->arena, &member->stage) : member->stage;
 }
 
 static bool respects_ownership(const Grower *grower, const Member *member) {
-  const Stage *stage = &member->stage;
+  const Stage *stage = &member->inside;
   for (int i = 0; i < stage_access_count(stage); i++) {
     const Access *access = stage_access(stage, i);
     const OwnedBuffer *owned = find_owned(grower, access);
-    if (owned && !is_deferred(grower, member, i) &&
-        !(owned->readable &&
-          keeps_to_own_part(stage, access, &grower->growth.parts, member->loops, &owned->ownership)))
+    if (owned && !(owned->readable &&
+                   keeps_to_own_part(stage, access, &grower->growth.parts, member->loops, &owned->ownership)))
       return false;
   }
   return true;
 }
 
+// The first member that sums across parts takes as many turns as leave the GPU full.
+static Turns turns_with(const Grower *grower, const Member *member) {
+  const Digits *parts = &grower->growth.parts;
+  Turns turns = grower->growth.turns;
+  int64_t most =
+      (int64_t)((double)digits_parts(parts) / (BLOCKS_FOR_EACH_WORKER * grower->schedule->target.workers));
+  for (int digit = 0; grower->growth.turns.count == 0 && digit < parts->count; digit++) {
+    int64_t count = CLAMP(most, 1, parts->extent[digit]);
+    while (parts->extent[digit] % count)
+      count--;
+    if (mask_has(member->stage.loops.reduced, member->loops.loop[digit]) && count >= turns.count)
+      turns = (Turns){digit, count};
+  }
+  return turns;
+}
+
 static int64_t partial_sum_bytes(const Grower *grower, const Member *member) {
   const Loops *loops = &member->stage.loops;
   Mask summed = summed_digits(grower, member);
-  return summed ? loops_trips(loops, ~loops->reduced | summed) * (int64_t)sizeof(float) : 0;
+  if (!summed)
+    return 0;
+  Turns turns = turns_with(grower, member);
+  return loops_trips(loops, ~loops->reduced | summed) * (int64_t)sizeof(float) /
+         (mask_has(summed, member->loops.loop[turns.digit]) ? turns.count : 1);
 }
 
 // A product that alone reads a result of the chain and does not widen it, as a perceptron's second layer
@@ -97,9 +119,9 @@ static bool partial_sums_are_small(const Grower *grower, const Member *member) {
                          finishes_hidden_layer(grower, member)));
 }
 
-static bool fits_on_chip(const Grower *grower, int64_t bytes) {
-  return bytes / digits_parts(&grower->growth.parts) <=
-         grower->schedule->target.cache_bytes / BUFFERS_ON_CHIP;
+bool fits_on_chip(const Growth *growth, const Target *target, int64_t floats) {
+  return floats * (int64_t)sizeof(float) / digits_parts(&growth->parts) <=
+         target->cache_bytes / BUFFERS_ON_CHIP;
 }
 
 static double traffic_cycles(const Target *target, int64_t bytes) {
@@ -118,9 +140,8 @@ static double cost_of(const Grower *grower, const Member *member) {
   int64_t bytes = stage_bytes(schedule, &member->stage) + 2 * partial_sum_bytes(grower, member);
   for (int i = 0; i < member->stage.exprs.count; i++) {
     const Access *load = stage_access(&member->stage, i);
-    int64_t size =
-        find_owned(grower, load) ? region_buffer(schedule, load->region)->size * (int64_t)sizeof(float) : 0;
-    bytes -= fits_on_chip(grower, size) ? 2 * size : 0;
+    int64_t size = find_owned(grower, load) ? region_buffer(schedule, load->region)->size : 0;
+    bytes -= fits_on_chip(&grower->growth, &schedule->target, size) ? 2 * size * (int64_t)sizeof(float) : 0;
   }
   Chain chain = {0};
   Stage part = stage_copy(grower->arena, &member->stage);
@@ -131,9 +152,8 @@ static double cost_of(const Grower *grower, const Member *member) {
          traffic_cycles(&schedule->target, bytes);
 }
 
-// Every stage must run some time, so the best chain is not the one that saves most, but the one that does
-// most for its cost. That includes its own launch, and the one that its end forces on what follows.
-static double efficiency(const Growth *growth) {
+// The cost includes the chain's own launch, and the one that its end forces on what follows.
+double efficiency(const Growth *growth) {
   return growth->worth / (growth->cost + 2 * CYCLES_BETWEEN_LAUNCHES);
 }
 
@@ -154,7 +174,8 @@ static void add_member(Grower *grower, Member member) {
   for (int i = stage->exprs.count; i < stage_access_count(stage); i++) {
     const Access *store = stage_access(stage, i);
     OwnedBuffer owned = {.buffer = grower->schedule->regions.items[store->region].buffer};
-    bool deferred = is_deferred(grower, &member, i);
+    bool deferred = summed_digits(grower, &member) &&
+                    !stage_stores_inside(stage, &stage->stores.items[i - stage->exprs.count]);
     if (deferred || !find_owned(grower, store)) {
       owned.readable = !deferred && ownership_of_access(stage, store, &grower->growth.parts, member.loops,
                                                         &owned.ownership);
@@ -168,6 +189,7 @@ static void add_member(Grower *grower, Member member) {
   for (int i = 0; i < stage_access_count(stage); i++)
     grower->accesses +=
         stage_access(stage, i)->region != NO_REGION || stage->exprs.items[i].kind >= EXPR_INDEX;
+  grower->growth.turns = turns_with(grower, &member);
   mark(grower, member.number);
   VECTOR_PUSH(grower->arena, grower->growth.members, member);
 }
@@ -177,17 +199,19 @@ static bool fit(const Grower *grower, int number, Member *member) {
   *member = (Member){number, .stage = stage_copy(grower->arena, &grower->schedule->stages.items[number])};
   for (int i = 0; i < stage_access_count(&member->stage); i++) {
     const OwnedBuffer *owned = find_owned(grower, stage_access(&member->stage, i));
-    if (owned)
-      return owned->readable &&
-             find_digit_loops(&member->stage, i, &grower->growth.parts, &owned->ownership, &member->loops) &&
-             respects_ownership(grower, member) && partial_sums_are_small(grower, member);
+    if (!owned || !owned->readable)
+      continue;
+    if (!find_digit_loops(&member->stage, i, &grower->growth.parts, &owned->ownership, &member->loops))
+      return false;
+    settle_member(grower, member);
+    return respects_ownership(grower, member) && partial_sums_are_small(grower, member);
   }
   return false;
 }
 
 // Lets the chain own the buffers that a stage reads from `writer`, as that stage is cut.
 static void claim_inputs(Grower *grower, const Member *reader, int writer) {
-  const Stage *stage = &reader->stage, *source = &grower->schedule->stages.items[writer];
+  const Stage *stage = &reader->inside, *source = &grower->schedule->stages.items[writer];
   for (int i = 0; i < stage->exprs.count; i++) {
     const Access *load = stage_access(stage, i);
     for (int n = 0; load->region != NO_REGION && n < source->stores.count && !find_owned(grower, load); n++) {
@@ -220,18 +244,19 @@ static bool pull_in(Grower *grower, const Member *reader, int writer, int depth)
 // chain that is cut finer.
 static bool would_spill(const Grower *grower, const Member *member) {
   const Stage *stage = &member->stage;
-  int64_t bytes = loops_trips(&stage->loops, ~stage->loops.reduced) * (int64_t)sizeof(float);
-  return !fits_on_chip(grower, bytes) && 4 * bytes > 3 * stage_bytes(grower->schedule, stage);
+  int64_t floats = loops_trips(&stage->loops, ~stage->loops.reduced);
+  return !fits_on_chip(&grower->growth, &grower->schedule->target, floats) &&
+         4 * floats * (int64_t)sizeof(float) > 3 * stage_bytes(grower->schedule, stage);
 }
 
 // Adds a stage that fits, after all that it waits for. On failure the caller rolls back.
 static bool admit(Grower *grower, Member member, int depth) {
   double worth = worth_of(grower->schedule, &grower->schedule->stages.items[member.number]);
-  // A loss of up to a launch or two is worth the stages that may follow.
-  if (would_spill(grower, &member) || cost_of(grower, &member) > worth + 2 * CYCLES_BETWEEN_LAUNCHES ||
+  // A small loss is worth the stages that may follow.
+  if (would_spill(grower, &member) || cost_of(grower, &member) > TOLERATED_SLOWDOWN * worth + 2 * CYCLES_BETWEEN_LAUNCHES ||
       grower->accesses + stage_access_count(&member.stage) > MOST_ACCESSES)
     return false;
-  for (int writer; (writer = awaited_stage(grower->readiness, member.number, grower->wave,
+  for (int writer; (writer = awaited_stage(grower->readiness, member.number, &member.inside, grower->wave,
                                            grower->is_member)) != NOTHING;)
     if (writer == LATER_WAVE || !pull_in(grower, &member, writer, depth))
       return false;
@@ -246,8 +271,7 @@ static void try_to_add(Grower *grower, int number, int phase) {
   Grower before = *grower;
   Member member;
   if (!grower->is_member[number] && grower->readiness->wave.items[number] == UNPLACED &&
-      stage->phase == phase && !stage->on_demand &&
-      awaited_stage(grower->readiness, number, grower->wave, grower->is_member) != LATER_WAVE &&
+      stage->phase == phase && (!stage->on_demand || !grower->is_member[grower->wanted]) &&
       can_be_member(grower->schedule, stage) && fit(grower, number, &member) && !admit(grower, member, 0))
     roll_back(grower, &before);
 }
@@ -265,9 +289,11 @@ static int pop_earliest(StageList *list) {
 static void grow_from(Grower grower, Member first, Digits parts, Growth *best) {
   Grower empty = grower;
   grower.growth.parts = parts;
+  settle_member(&grower, &first);
   bool started = partial_sums_are_small(&grower, &first) && admit(&grower, first, 0);
   while (started) {
-    if (grower.growth.members.count > 1 && efficiency(&grower.growth) > efficiency(best))
+    if (grower.growth.members.count > 1 && grower.is_member[grower.wanted] &&
+        efficiency(&grower.growth) > efficiency(best))
       *best = grower.growth;
     if (!grower.frontier.count || grower.growth.members.count >= LONGEST_CHAIN)
       break;
@@ -276,16 +302,17 @@ static void grow_from(Grower grower, Member first, Digits parts, Growth *best) {
   roll_back(&grower, &empty);
 }
 
-Growth grow_chain(const Readiness *readiness, int first, int wave, Arena *arena) {
+Growth grow_chain(const Readiness *readiness, int first, int wanted, int wave, Arena *arena) {
   const Schedule *schedule = readiness->schedule;
   const Stage *stage = &schedule->stages.items[first];
-  Growth best = {.worth = worth_of(schedule, stage), .cost = worth_of(schedule, stage)};
+  Growth best = {.worth = first == wanted ? worth_of(schedule, stage) : 0, .cost = worth_of(schedule, stage)};
   if (!can_be_member(schedule, stage))
     return best;
-  Grower grower = {readiness, schedule, wave, arena,
-                   .is_member = ARENA_NEW(arena, bool, schedule->stages.count)};
+  Grower grower = {readiness, schedule, wanted,
+                   wave,      arena,    .is_member = ARENA_NEW(arena, bool, schedule->stages.count)};
   FirstCuts cuts = first_cuts(schedule, stage, arena);
   for (int i = 0; i < cuts.count; i++)
-    grow_from(grower, (Member){first, cuts.items[i].stage, cuts.items[i].loops}, cuts.items[i].parts, &best);
+    grow_from(grower, (Member){first, cuts.items[i].stage, .loops = cuts.items[i].loops}, cuts.items[i].parts,
+              &best);
   return best;
 }

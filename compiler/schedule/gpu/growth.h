@@ -8,7 +8,15 @@ typedef struct {
   int number;
   Stage stage; // a copy, with the loops that the digits need
   DigitLoops loops;
+  Stage
+      inside; // what runs in the chain: if it sums across parts, a later stage does all that follows the sums
 } Member;
+
+// A block runs `count` parts in turn, which differ in one digit.
+typedef struct {
+  int digit;
+  int64_t count;
+} Turns;
 
 typedef struct {
   BufferId buffer;
@@ -18,12 +26,20 @@ typedef struct {
 
 typedef struct {
   Digits parts;
+  Turns turns; // a count of 0 until a member sums across parts
   VECTOR(Member) members;
   VECTOR(OwnedBuffer) owned; // what the members write
   // Cycles: what the members would take on a full GPU if launches were free, and what they take in the chain.
   double worth, cost;
 } Growth;
 
-// The best chain that starts with a stage that is ready in `wave`; it has no members if the stage does better
-// alone.
-Growth grow_chain(const Readiness *readiness, int first, int wave, Arena *arena);
+// Whether a block is likely to have room for its part of so many floats.
+bool fits_on_chip(const Growth *growth, const Target *target, int64_t floats);
+
+// Every stage must run some time, so the best chain is not the one that saves most, but the one that does
+// most for its cost.
+double efficiency(const Growth *growth);
+
+// The best chain that starts with a stage that is ready in `wave`, and has the stage `wanted` among its
+// members. It has none if the first stage does better alone, and is the one wanted.
+Growth grow_chain(const Readiness *readiness, int first, int wanted, int wave, Arena *arena);

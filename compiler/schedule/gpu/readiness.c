@@ -32,6 +32,25 @@ Readiness readiness_create(Schedule *schedule, Arena *arena) {
   return readiness;
 }
 
+void readiness_add_repetition(Readiness *readiness, RegionId region, Stage repetition) {
+  Schedule *schedule = readiness->schedule;
+  RegionId copy = repetition.stores.items[0].access.region;
+  int number = VECTOR_PUSH(schedule->arena, schedule->stages, repetition);
+  cover_regions(readiness);
+  enrol_reader(readiness, number);
+  enrol_writer(readiness, copy, number);
+  StageList readers = readiness->readers.items[region];
+  for (int n = 0; n < readers.count; n++) {
+    const Stage *reader = &schedule->stages.items[readers.items[n]];
+    for (int i = 0; readiness->wave.items[readers.items[n]] == UNPLACED && i < reader->exprs.count; i++) {
+      if (stage_reads(reader, i) == region) {
+        stage_access(reader, i)->region = copy;
+        VECTOR_PUSH(readiness->arena, readiness->readers.items[copy], readers.items[n]);
+      }
+    }
+  }
+}
+
 void readiness_add_combination(Readiness *readiness, int split, Stage combine) {
   Schedule *schedule = readiness->schedule;
   RegionId first_new = readiness->writers.count;
@@ -67,8 +86,7 @@ static const StageList *awaited_by(const Readiness *readiness, const Stage *stag
   return stage_reads(stage, access) != NO_REGION ? &readiness->writers.items[region] : NULL;
 }
 
-int awaited_stage(const Readiness *readiness, int number, int wave, const bool *members) {
-  const Stage *stage = &readiness->schedule->stages.items[number];
+int awaited_stage(const Readiness *readiness, int number, const Stage *stage, int wave, const bool *members) {
   int first = NOTHING;
   for (int i = 0; i < stage_access_count(stage); i++) {
     const StageList *awaited = awaited_by(readiness, stage, i);

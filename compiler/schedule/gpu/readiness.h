@@ -16,6 +16,9 @@ typedef struct {
 
 Readiness readiness_create(Schedule *schedule, Arena *arena);
 
+// Appends a stage that writes a new buffer, and lets the unplaced readers of `region` read that instead.
+void readiness_add_repetition(Readiness *readiness, RegionId region, Stage repetition);
+
 // Appends the stage that now does some of the stores of stage `split`, which has new ones instead.
 void readiness_add_combination(Readiness *readiness, int split, Stage combine);
 
@@ -24,9 +27,10 @@ bool is_filler(const Stage *stage);
 
 enum { NOTHING = -1, LATER_WAVE = -2 };
 
-// What a stage waits for before it can run in `wave`, after the stages marked in `members` (which may be
-// NULL): the number of an unplaced stage whose result it reads, or one of the above.
-int awaited_stage(const Readiness *readiness, int number, int wave, const bool *members);
+// What `stage`, which is all or part of stage `number`, waits for before it can run in `wave`, after the
+// stages marked in `members` (which may be NULL): the number of an unplaced stage whose result it reads, or
+// one of the above.
+int awaited_stage(const Readiness *readiness, int number, const Stage *stage, int wave, const bool *members);
 
 // Whether it waits only for fillers, and for stages that run on demand and are ready themselves.
 bool is_ready(const Readiness *readiness, int stage, int wave);

@@ -1,20 +1,22 @@
 // Computes a second time what is cheaper to compute than to keep. A training step holds its activations from
 // the forward pass to the backward one, across the point where most memory is alive. An activation that comes
 // cheaply from much smaller ones, as attention's weights come from queries and keys, is instead made again
-// for its late readers. Both copies can then stay on chip.
+// for its late readers. Both copies can then stay on chip. Chains repeat such values again as they need.
+#include "compiler/schedule/gpu/recompute.h"
+
 #include "compiler/schedule/passes.h"
 
 enum {
-  SMALLEST_BUFFER = 1 << 16,
-  // What a GPU computes in float32 while it writes a number to its memory and reads it back.
-  FLOPS_PER_ELEMENT = 160,
+  SMALLEST_SHARE = 480, // floats of a buffer for each multiprocessor
+
   NEGLIGIBLE = 8, // an input this many times smaller than the result
 };
 
 typedef struct {
   int writer, store; // the first that writes it
   int stores, last_use;
-  bool recomputable;
+  bool compared; // for equality, which a second computation might round away
+
   // Of the stages that would make it again, and in floats of what they would read and keep alive.
   int64_t flops, traffic;
   bool has_product;
@@ -28,6 +30,22 @@ typedef struct {
   int peak;
 } Recomputer;
 
+// What a GPU computes while it writes a number to its memory and reads it back.
+static int64_t flops_per_element(const Schedule *schedule) {
+  return schedule->target.precision == PRECISION_F32 ? 160 : 480;
+}
+
+bool is_cheap_product(const Schedule *schedule, const Stage *stage) {
+  return stage->tiled && 2 * loops_trips(&stage->loops, stage->loops.reduced) < flops_per_element(schedule);
+}
+
+static bool tests_equality(const Stage *stage) {
+  for (ExprId id = 0; id < stage->exprs.count; id++)
+    if (stage->exprs.items[id].kind == EXPR_APPLY && stage->exprs.items[id].op == SCALAR_EQUAL)
+      return true;
+  return false;
+}
+
 static Account *account_of(const Recomputer *recomputer, RegionId region) {
   return &recomputer->accounts[recomputer->schedule->regions.items[region].buffer];
 }
@@ -36,6 +54,7 @@ static void record_uses(Recomputer *recomputer) {
   const Schedule *schedule = recomputer->schedule;
   for (int s = 0; s < schedule->stages.count; s++) {
     const Stage *stage = &schedule->stages.items[s];
+    bool compares = tests_equality(stage);
     for (int i = 0; i < stage_access_count(stage); i++) {
       if (stage_access(stage, i)->region == NO_REGION)
         continue;
@@ -43,6 +62,7 @@ static void record_uses(Recomputer *recomputer) {
       account->last_use = s;
       if (i >= stage->exprs.count && account->stores++ == 0)
         *account = (Account){s, i - stage->exprs.count, 1, .last_use = s, .copy = NO_REGION};
+      account->compared |= compares;
     }
   }
 }
@@ -65,17 +85,27 @@ static int find_peak(const Recomputer *recomputer) {
   return peak;
 }
 
-static Stage stage_making(const Recomputer *recomputer, const Account *account, Arena *arena) {
-  Stage stage = stage_copy(arena, &recomputer->stages[account->writer]);
-  stage.stores.items[0] = stage.stores.items[account->store];
+static Stage stage_making(const Stage *whole, int store, Arena *arena) {
+  Stage stage = stage_copy(arena, whole);
+  stage.stores.items[0] = stage.stores.items[store];
   stage.stores.count = 1;
   stage_prune(&stage);
   stage_normalize(&stage);
   return stage;
 }
 
-static void price(const Recomputer *recomputer, Account *account, int64_t size, Arena *scratch) {
-  Stage stage = stage_making(recomputer, account, scratch);
+Stage repeat_store(Schedule *schedule, const Stage *stage, int store) {
+  Stage again = stage_making(stage, store, schedule->arena);
+  RegionId *region = &again.stores.items[0].access.region;
+  Buffer original = *region_buffer(schedule, *region);
+  *region = schedule_add_buffer(schedule, original.size, true);
+  *region_buffer(schedule, *region) = original;
+  again.on_demand = true;
+  return again;
+}
+
+static bool is_recomputable(const Recomputer *recomputer, Account *account, int64_t size, Arena *scratch) {
+  Stage stage = stage_making(&recomputer->stages[account->writer], account->store, scratch);
   account->flops = stage_flops(&stage);
   account->has_product = stage.tiled;
   for (int i = 0; i < stage.exprs.count; i++) {
@@ -84,7 +114,7 @@ static void price(const Recomputer *recomputer, Account *account, int64_t size, 
       continue;
     const Account *input = account_of(recomputer, region);
     int64_t floats = loops_trips(&stage.loops, affine_loops(&stage_access(&stage, i)->address, &stage.loops));
-    if (input->recomputable) {
+    if (region_buffer(recomputer->schedule, region)->recomputable) {
       account->flops += input->flops;
       account->traffic += input->traffic;
       account->has_product |= input->has_product;
@@ -93,21 +123,22 @@ static void price(const Recomputer *recomputer, Account *account, int64_t size, 
     }
   }
   // Cheap pointwise work has been inlined already; what remains of it would only move the traffic elsewhere.
-  account->recomputable =
-      account->has_product && account->flops <= FLOPS_PER_ELEMENT * size && account->traffic <= size;
+  return account->has_product && account->flops <= flops_per_element(recomputer->schedule) * size &&
+         account->traffic <= size;
 }
 
 static void price_buffers(const Recomputer *recomputer) {
   g_autoptr(Arena) scratch = arena_create();
-  for (int s = 0; s <= recomputer->peak; s++) {
+  for (int s = 0; s < recomputer->schedule->stages.count; s++) {
     const Stage *stage = &recomputer->stages[s];
     for (int i = 0; i < stage->stores.count; i++) {
       RegionId region = stage->stores.items[i].access.region;
-      const Buffer *buffer = region_buffer(recomputer->schedule, region);
+      Buffer *buffer = region_buffer(recomputer->schedule, region);
       Account *account = account_of(recomputer, region);
-      if (account->stores == 1 && buffer->varying && buffer->size >= SMALLEST_BUFFER &&
-          buffer->variable == NO_VARIABLE && buffer->replaces == NO_VARIABLE)
-        price(recomputer, account, buffer->size, scratch);
+      buffer->recomputable = account->stores == 1 && !account->compared && buffer->varying &&
+                             buffer->size >= (int64_t)SMALLEST_SHARE * recomputer->schedule->target.workers &&
+                             buffer->variable == NO_VARIABLE && buffer->replaces == NO_VARIABLE &&
+                             is_recomputable(recomputer, account, buffer->size, scratch);
       arena_empty(scratch);
     }
   }
@@ -119,15 +150,12 @@ static void append_with_copies(Recomputer *recomputer, Stage stage) {
   for (int i = 0; i < stage.exprs.count; i++) {
     Access *load = stage_access(&stage, i);
     Account *account = load->region == NO_REGION ? NULL : account_of(recomputer, load->region);
-    if (!account || !account->recomputable)
+    if (!account || account->writer > recomputer->peak ||
+        !region_buffer(schedule, load->region)->recomputable)
       continue;
     if (account->copy == NO_REGION) {
-      Buffer original = *region_buffer(schedule, load->region);
-      Stage again = stage_making(recomputer, account, schedule->arena);
-      again.stores.items[0].access.region = account->copy =
-          schedule_add_buffer(schedule, original.size, true);
-      region_buffer(schedule, account->copy)->sample_stride = original.sample_stride;
-      again.on_demand = true;
+      Stage again = repeat_store(schedule, &recomputer->stages[account->writer], account->store);
+      account->copy = again.stores.items[0].access.region;
       append_with_copies(recomputer, again);
     }
     load->region = account->copy;
