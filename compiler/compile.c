@@ -25,7 +25,10 @@ Graph *compile_simplified(const Graph *graph, const CompileOptions *options) {
       break;
   if (options->target.dialect == DIALECT_C && !(options->switched_off & SWITCH_OFF_WINOGRAD))
     replace(&simpler, shorten_convolutions(simpler, options->target.lanes));
-  return simplify(simpler);
+  replace(&simpler, simplify(simpler));
+  if (options->target.dialect == DIALECT_C && options->target.precision == PRECISION_BF16)
+    replace(&simpler, pair_terms(simpler, options->target.lanes));
+  return g_steal_pointer(&simpler);
 }
 
 static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *options, Arena *arena) {

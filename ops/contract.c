@@ -68,6 +68,7 @@ static void contract_nest(const Graph *graph, const Node *node, Nest *nest) {
   nest->loops = (Loops){.count = contraction->loop_count,
                         .reduced = mask_of(contraction->loop_count) - mask_of(contraction->rank)};
   nest->combiner = COMBINE_SUM;
+  nest->multiplication = contraction->terms == TERMS_PAIRED ? SCALAR_DOT : SCALAR_MUL;
   for (int loop = 0; loop < contraction->loop_count; loop++)
     nest->loops.extent[loop] = contraction->extent[loop];
   for (int axis = 0; axis < contraction->rank; axis++)
@@ -103,7 +104,7 @@ static int32_t number_loop(Contraction *contraction, int *numbers, const Product
 }
 
 NodeId op_contract(Graph *graph, const Product *product) {
-  Contraction contraction = {.rank = product->rank};
+  Contraction contraction = {.rank = product->rank, .terms = product->terms};
   int numbers[MAX_LABELS];
   for (int loop = 0; loop < MAX_LABELS; loop++)
     numbers[loop] = NO_LOOP;
@@ -124,7 +125,9 @@ NodeId op_contract(Graph *graph, const Product *product) {
 
 Product product_of(const Node *node) {
   const Contraction *contraction = node->attributes;
-  Product product = {.operand = {node->operands[0], node->operands[1]}, .rank = contraction->rank};
+  Product product = {.operand = {node->operands[0], node->operands[1]},
+                     .rank = contraction->rank,
+                     .terms = contraction->terms};
   memcpy(product.axes, contraction->axes, sizeof product.axes);
   memcpy(product.extent, contraction->extent, sizeof product.extent);
   for (int axis = 0; axis < product.rank; axis++)

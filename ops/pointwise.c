@@ -31,6 +31,9 @@ double scalar_evaluate(ScalarOp op, const double *operands) {
   case SCALAR_LESS_EQUAL:    return a <= b;
   case SCALAR_EQUAL:         return a == b;
   case SCALAR_SELECT:        return a != 0 ? b : operands[2];
+  case SCALAR_PAIR:
+  case SCALAR_DOT:           break;
+
   }
   // clang-format on
   g_assert_not_reached();
@@ -119,6 +122,8 @@ static NodeId chain(Graph *graph, NodeId y, NodeId g, int operand) {
   case SCALAR_LESS:
   case SCALAR_LESS_EQUAL:
   case SCALAR_EQUAL:
+  case SCALAR_PAIR:
+  case SCALAR_DOT:
     return NO_NODE;
   }
   g_assert_not_reached();

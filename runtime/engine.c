@@ -44,21 +44,11 @@ bool engine_check_options(const EngineOptions *options, GError **error) {
   int lanes = options->lanes;
   if (lanes != 0 && lanes != 4 && lanes != 8 && lanes != 16 && lanes != 32)
     return fail_with(error, "a vector has 4, 8, 16 or 32 lanes, not %d", lanes);
-  if (options->device == DEVICE_CPU && options->precision != PRECISION_F32)
-    return fail_with(error, "the CPU computes in f32 only; %s needs --device cuda",
-                     PRECISION_NAMES[options->precision]);
   return true;
 }
 
 // A GPU that is there but cannot be used is no error, but the description says why it was passed over.
 static Device *open_best_device(const EngineOptions *options, GError **error) {
-  if (options->precision != PRECISION_F32 && !cuda_gpu_present()) {
-    fail_with(error, "%s needs a GPU, and there is none; the CPU computes in f32 only",
-              PRECISION_NAMES[options->precision]);
-    return NULL;
-  }
-  if (options->precision != PRECISION_F32)
-    return cuda_device_create(options, error);
   g_autoptr(GError) obstacle = NULL;
   Device *device = cuda_gpu_present() ? cuda_device_create(options, &obstacle) : NULL;
   if (!device)

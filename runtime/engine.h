@@ -9,8 +9,9 @@ typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceKind;
 
 typedef struct {
   DeviceKind device;
-  int threads;         // 0: as many as affinity and cgroup limits allow
-  int lanes;           // of the CPU's vectors; 0: the widest that the host has. Any width runs on any host.
+  int threads; // 0: as many as affinity and cgroup limits allow
+  // Of the CPU's vectors; 0: the widest that the host has. Any other width runs on any host, and in bf16 too.
+  int lanes;
   int64_t cache_bytes; // that a thread of the CPU has to itself; 0: the host's
   Precision precision;
 
@@ -22,7 +23,7 @@ typedef struct {
 
 extern const char *const PRECISION_NAMES[];
 
-// Fails if a value is out of range, or if a precision is asked of the CPU that only a GPU has.
+// Fails if a value is out of range.
 bool engine_check_options(const EngineOptions *options, GError **error);
 
 // What an engine with these options would compile for. CUDA needs no GPU, and DEVICE_AUTO counts as the CPU.

@@ -27,7 +27,8 @@ typedef struct {
   Address row, column;
   int inner_rows;
   int64_t row_stride, inner_row_stride;
-  Loops sum; // its reduced loops are the counters, outermost first
+  bool paired; // its operands are SCALAR_PAIRs
+  Loops sum;   // its reduced loops are the counters, outermost first
 } TileProduct;
 
 // Who runs the trips of a loop. On the CPU one thread runs them all.

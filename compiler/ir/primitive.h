@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
   Loops loops;
   Combiner combiner;
+  ScalarOp multiplication; // of two operands
   Affine result[MAX_RANK];
   Affine operand[2][MAX_RANK];
 } Nest;

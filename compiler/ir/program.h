@@ -16,7 +16,7 @@ typedef struct {
   int registers;       // vector registers that a tile may use
   int workers;         // threads, or the GPU's multiprocessors
   int64_t cache_bytes; // the last cache level that a thread has to itself, or a block's shared memory
-  Precision precision; // only DIALECT_CUDA has others than f32
+  Precision precision; // DIALECT_C has no tf32
 } Target;
 
 // In C a kernel is `void NAME(const Word *arguments, int64_t first_task, int64_t end_task)`, where a Word

@@ -2,7 +2,8 @@
 // Their meaning and derivatives are in ops/pointwise.c.
 #pragma once
 
-// X(constant, name, operands, cost in vector instructions). Comparisons give 0 or 1.
+// X(constant, name, operands, cost in vector instructions). Comparisons give 0 or 1. The last two are
+// the CPU's alone: two bfloat16 numbers in the bits of a float, and the dot product of two such pairs.
 #define SCALAR_OPS(X)                                                                                        \
   X(NEG, neg, 1, 1)                                                                                          \
   X(ABS, abs, 1, 1)                                                                                          \
@@ -26,13 +27,15 @@
   X(LESS, less, 2, 2)                                                                                        \
   X(LESS_EQUAL, less_equal, 2, 2)                                                                            \
   X(EQUAL, equal, 2, 2)                                                                                      \
-  X(SELECT, select, 3, 2)
+  X(SELECT, select, 3, 2)                                                                                    \
+  X(PAIR, pair, 2, 7)                                                                                        \
+  X(DOT, dot, 2, 1)
 
 #define SCALAR_CONSTANT(constant, name, operands, cost) SCALAR_##constant,
 typedef enum { SCALAR_OPS(SCALAR_CONSTANT) } ScalarOp;
 #undef SCALAR_CONSTANT
 
-enum { SCALAR_OP_COUNT = SCALAR_SELECT + 1, MAX_SCALAR_OPERANDS = 3 };
+enum { SCALAR_OP_COUNT = SCALAR_DOT + 1, REAL_OP_COUNT = SCALAR_PAIR, MAX_SCALAR_OPERANDS = 3 };
 
 typedef struct {
   const char *name;

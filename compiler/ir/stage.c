@@ -247,8 +247,9 @@ Factors stage_factors(const Stage *stage) {
   while (exprs[sum].kind != EXPR_REDUCE)
     sum++;
   const Expr *product = &exprs[exprs[sum].operands[0]];
-  assert(product->kind == EXPR_APPLY && product->op == SCALAR_MUL);
-  return (Factors){sum, &exprs[product->operands[0]].access, &exprs[product->operands[1]].access};
+  assert(product->kind == EXPR_APPLY && (product->op == SCALAR_MUL || product->op == SCALAR_DOT));
+  return (Factors){sum, &exprs[product->operands[0]].access, &exprs[product->operands[1]].access,
+                   product->op};
 }
 
 Dependence *stage_dependences(const Stage *stage) {
@@ -288,9 +289,10 @@ int64_t stage_flops(const Stage *stage) {
   int64_t flops = 0;
   for (ExprId id = 0; id < stage->exprs.count; id++) {
     ExprKind kind = stage->exprs.items[id].kind;
+    int each = kind == EXPR_APPLY && stage->exprs.items[id].op == SCALAR_DOT ? 3 : 1;
     if (kind == EXPR_APPLY || kind == EXPR_REDUCE)
-      flops += loops_trips(&stage->loops,
-                           dependences[id].loops | (kind == EXPR_REDUCE ? stage->loops.reduced : 0));
+      flops += each * loops_trips(&stage->loops,
+                                  dependences[id].loops | (kind == EXPR_REDUCE ? stage->loops.reduced : 0));
   }
   return stage->chain ? flops * digits_parts(&stage->chain->parts) : flops;
 }

@@ -186,6 +186,8 @@ const Access *stage_main_load(const Stage *stage);
 typedef struct {
   ExprId sum;
   const Access *row, *column;
+  ScalarOp multiplication;
+
 } Factors;
 
 Factors stage_factors(const Stage *stage);

@@ -188,6 +188,7 @@ static TileProduct *describe_tile(Emitter *emitter) {
                            .inner_rows = (int)loops_trips(&stage->loops, mask_or_none(inner)),
                            .row_stride = outer == NO_LOOP ? 0 : factors.row->address.step[outer],
                            .inner_row_stride = inner == NO_LOOP ? 0 : factors.row->address.step[inner],
+                           .paired = factors.multiplication == SCALAR_DOT,
                            .sum = stage->loops};
   product->column = emit_address(emitter, factors.column, 0);
   product->rows = product->inner_rows * (outer == NO_LOOP ? 1 : (int)emitter->size[outer]);

@@ -54,7 +54,9 @@ static void print_tile_step(Printer *printer, Value tile, const TileProduct *pro
     print_splat(printer, &element);
     put(printer, ";");
     for (int vector = 0; vector < vectors; vector++)
-      put(printer, " v%d_%d_%d += row%d * column%d;", tile, row, vector, row, vector);
+      put(printer,
+          product->paired ? " ADD_DOT(v%d_%d_%d, row%d, column%d);" : " v%d_%d_%d += row%d * column%d;", tile,
+          row, vector, row, vector);
     put(printer, "\n");
   }
 }

@@ -268,7 +268,7 @@ static void store_nest(Builder *builder, NodeId id) {
 
   ExprId term = draft->values[0];
   if (node->operand_count == 2)
-    term = stage_binary(builder->scratch, stage, SCALAR_MUL, term, draft->values[1]);
+    term = stage_binary(builder->scratch, stage, draft->nest.multiplication, term, draft->values[1]);
   draft->values[0] = stage_reduce(builder->scratch, stage, draft->nest.combiner, term);
   if (node->operand_count == 2 && draft->values[0] != term) {
     draft->column_loop =

@@ -118,9 +118,10 @@ int plan_product(Schedule *schedule, Arena *arena, Stage *stage, Shape shape, Af
   if (in_panels || must_transpose(schedule, stage, choice.side, column_loop))
     columns = pack(schedule, stage, choice, column_loop);
 
+  ScalarOp multiplication = stage_factors(stage).multiplication;
   stage->exprs.count = 0;
   ExprId row = stage_load(arena, stage, rows), column = stage_load(arena, stage, columns);
-  stage_reduce(arena, stage, COMBINE_SUM, stage_binary(arena, stage, SCALAR_MUL, row, column));
+  stage_reduce(arena, stage, COMBINE_SUM, stage_binary(arena, stage, multiplication, row, column));
   stage->tiled = true;
   return column_loop;
 }

@@ -9,10 +9,15 @@
 
 Graph *simplify(const Graph *graph);
 
-// These two take a simplified graph, and leave more for `simplify` to do. Each gives NULL if it changes nothing.
+// These two take a simplified graph, and leave more for `simplify` to do. Each gives NULL if it changes
+// nothing.
 
 // Puts chains of products in their cheapest order.
 Graph *regroup_products(const Graph *graph);
 
 // Halves the multiplications of convolutions that are three wide, where that pays on a CPU with such vectors.
 Graph *shorten_convolutions(const Graph *graph, int lanes);
+
+// For a CPU with such vectors: rounds the operands of products to bfloat16, where that pays. Nothing may
+// simplify or interpret the result.
+Graph *pair_terms(const Graph *graph, int lanes);

@@ -1,8 +1,8 @@
-// Winograd's minimal filtering, F(4, 3): along one axis, four results of a window of three taps take six products
-// in place of twelve (Lavin and Gray, arXiv:1509.09308). Both operands are evaluated as polynomials at six points,
-// multiplied there, and the result is interpolated. The gradient of the taps is the same identity read the other
-// way, so it shares the field's transform with the forward pass. Other axes keep their windows, which keeps the
-// sums long and the transformed field only half as large again.
+// Winograd's minimal filtering, F(4, 3): along one axis, four results of a window of three taps take six
+// products in place of twelve (Lavin and Gray, arXiv:1509.09308). Both operands are evaluated as polynomials
+// at six points, multiplied there, and the result is interpolated. The gradient of the taps is the same
+// identity read the other way, so it shares the field's transform with the forward pass. Other axes keep
+// their windows, which keeps the sums long and the transformed field only half as large again.
 #include "compiler/simplify/rebuild.h"
 #include "compiler/simplify/simplify.h"
 #include "ops/primitives.h"
@@ -15,12 +15,17 @@ enum { TAPS = 3, RESULTS = 4, POINTS = RESULTS + TAPS - 1 };
 typedef double Transform[POINTS][POINTS];
 static const Transform OF_FIELD = {{4, 0, -5, 0, 1, 0},  {0, -4, -4, 1, 1, 0}, {0, 4, -4, -1, 1, 0},
                                    {0, -2, -1, 2, 1, 0}, {0, 2, -1, -2, 1, 0}, {0, 4, 0, -5, 0, 1}};
-static const Transform OF_TAPS = {{1. / 4, 0, 0},           {-1. / 6, -1. / 6, -1. / 6}, {-1. / 6, 1. / 6, -1. / 6},
-                                  {1. / 24, 1. / 12, 1. / 6}, {1. / 24, -1. / 12, 1. / 6}, {0, 0, 1}};
-static const Transform OF_RESULTS = {{1, 0, 0, 0}, {1, 1, 1, 1}, {1, -1, 1, -1}, {1, 2, 4, 8}, {1, -2, 4, -8}, {0, 0, 0, 1}};
+static const Transform OF_TAPS = {{1. / 4, 0, 0},
+                                  {-1. / 6, -1. / 6, -1. / 6},
+                                  {-1. / 6, 1. / 6, -1. / 6},
+                                  {1. / 24, 1. / 12, 1. / 6},
+                                  {1. / 24, -1. / 12, 1. / 6},
+                                  {0, 0, 1}};
+static const Transform OF_RESULTS = {{1, 0, 0, 0}, {1, 1, 1, 1},   {1, -1, 1, -1},
+                                     {1, 2, 4, 8}, {1, -2, 4, -8}, {0, 0, 0, 1}};
 
-// Vectors of multiply-adds that a CPU does in the time that it transforms a number of a field, or a weight, which
-// must be transposed too.
+// Vectors of multiply-adds that a CPU does in the time that it transforms a number of a field, or a weight,
+// which must be transposed too.
 static const double COST_FOR_FIELD = 1.5, COST_FOR_WEIGHT = 12;
 
 // The window, and the axis of the other operand that is one of its loops.
@@ -30,8 +35,8 @@ typedef struct {
 } Filter;
 
 typedef struct {
- const Graph *graph; // the old one
- const bool *varying;
+  const Graph *graph; // the old one
+  const bool *varying;
   int lanes;
 } Context;
 
@@ -47,7 +52,8 @@ static bool find_filter(const Graph *graph, const Product *product, Filter *filt
   for (int side = 0; side < 2; side++) {
     for (int axis = graph_shape(graph, product->operand[side]).rank - 1; axis >= 0; axis--) {
       AxisMap map = product->axes[side][axis];
-      if (map.tap == NO_LOOP || map.step != 1 || map.tap_step != 1 || map.offset != 0 || product->extent[map.tap] != TAPS)
+      if (map.tap == NO_LOOP || map.step != 1 || map.tap_step != 1 || map.offset != 0 ||
+          product->extent[map.tap] != TAPS)
         continue;
       *filter = (Filter){side, axis, 0, result_axis(product, map.tap) < 0};
       while (product->axes[!side][filter->other_axis].loop != (filter->sums_taps ? map.tap : map.loop))
@@ -58,15 +64,19 @@ static bool find_filter(const Graph *graph, const Product *product, Filter *filt
   return false;
 }
 
-static bool pays(const Graph *graph, const Node *node, const Product *product, Filter filter, bool weights_vary, int lanes) {
-  Shape field = graph_shape(graph, product->operand[filter.side]), other = graph_shape(graph, product->operand[!filter.side]);
+static bool pays(const Graph *graph, const Node *node, const Product *product, Filter filter,
+                 bool weights_vary, int lanes) {
+  Shape field = graph_shape(graph, product->operand[filter.side]),
+        other = graph_shape(graph, product->operand[!filter.side]);
   int64_t positions = product->extent[product->axes[filter.side][filter.axis].loop];
   double left = (double)(divide_up(positions, RESULTS) * POINTS) / (double)(positions * TAPS);
   double results = (double)shape_count(filter.sums_taps ? node->shape : other);
   double weights = (double)shape_count(filter.sums_taps ? other : node->shape);
-  double cost = COST_FOR_FIELD * ((double)shape_count(field) + results) + (weights_vary ? COST_FOR_WEIGHT : 2) * weights;
-  return MAX(MAX(field.rank, other.rank), node->shape.rank) < MAX_RANK && shape_count(field) < MAX_ELEMENTS / 4 &&
-         results < (double)MAX_ELEMENTS / 4 && (double)op_product_flops(node) / 2 * (1 - left) / lanes > cost;
+  double cost = COST_FOR_FIELD * ((double)shape_count(field) + results) +
+                (weights_vary ? COST_FOR_WEIGHT : 2) * weights;
+  return MAX(MAX(field.rank, other.rank), node->shape.rank) < MAX_RANK &&
+         shape_count(field) < MAX_ELEMENTS / 4 && results < (double)MAX_ELEMENTS / 4 &&
+         (double)op_product_flops(node) / 2 * (1 - left) / lanes > cost;
 }
 
 static bool gains(const Context *context, NodeId id, Filter *filter) {
@@ -75,12 +85,14 @@ static bool gains(const Context *context, NodeId id, Filter *filter) {
     return false;
   Product product = product_of(node);
   return find_filter(context->graph, &product, filter) &&
-         pays(context->graph, node, &product, *filter, context->varying[filter->sums_taps ? node->operands[!filter->side] : id], context->lanes);
+         pays(context->graph, node, &product, *filter,
+              context->varying[filter->sums_taps ? node->operands[!filter->side] : id], context->lanes);
 }
 
 // ---- Transforms
 
-static NodeId combination(Graph *graph, const NodeId *terms, const double *coefficients, int count, int stride) {
+static NodeId combination(Graph *graph, const NodeId *terms, const double *coefficients, int count,
+                          int stride) {
   NodeId sum = NO_NODE;
   for (int i = 0; i < count; i++) {
     double coefficient = coefficients[i * stride];
@@ -93,9 +105,10 @@ static NodeId combination(Graph *graph, const NodeId *terms, const double *coeff
   return sum;
 }
 
-// Turns `blocks` runs of `count` elements along an axis, RESULTS apart, into their values at the points. These go
-// along a new axis number `at`; the old one is left counting the blocks.
-static NodeId evaluate(Graph *graph, NodeId x, int axis, int count, int64_t blocks, const Transform transform, int at) {
+// Turns `blocks` runs of `count` elements along an axis, RESULTS apart, into their values at the points.
+// These go along a new axis number `at`; the old one is left counting the blocks.
+static NodeId evaluate(Graph *graph, NodeId x, int axis, int count, int64_t blocks, const Transform transform,
+                       int at) {
   Shape shape = graph_shape(graph, x);
   x = op_pad(graph, x, axis, 0, MAX((blocks - 1) * RESULTS + count - shape.size[axis], 0));
   shape.size[axis] = blocks;
@@ -128,7 +141,8 @@ static void insert_axis(AxisMap *axes, int at, int loop) {
 static void evaluate_field(Graph *graph, Product *product, int side, int axis, AxisMap window, int count,
                            const Transform transform) {
   int at = MIN(axis, 1);
-  product->operand[side] = evaluate(graph, product->operand[side], axis, count, product->extent[window.loop], transform, at);
+  product->operand[side] =
+      evaluate(graph, product->operand[side], axis, count, product->extent[window.loop], transform, at);
   product->axes[side][axis] = plain_axis(window.loop);
   insert_axis(product->axes[side], at, window.tap);
 }
@@ -147,6 +161,7 @@ static NodeId filter_minimally(Graph *graph, Product product, Filter filter) {
   int64_t positions = product.extent[window.loop], blocks = divide_up(positions, RESULTS);
   product.extent[window.loop] = (int32_t)blocks;
   product.extent[window.tap] = POINTS;
+  product.terms = TERMS_SENSITIVE;
   evaluate_field(graph, &product, filter.side, filter.axis, window, POINTS, OF_FIELD);
   if (!filter.sums_taps) {
     evaluate_field(graph, &product, !filter.side, filter.other_axis, window, RESULTS, OF_RESULTS);
@@ -165,7 +180,8 @@ static NodeId filter_minimally(Graph *graph, Product product, Filter filter) {
 static NodeId rewrite(Graph *graph, NodeId old, const Node *like, const NodeId *operands, void *context) {
   NodeId id = copy_node(graph, like, operands);
   Filter filter;
-  return gains(context, old, &filter) ? filter_minimally(graph, product_of(graph_node(graph, id)), filter) : id;
+  return gains(context, old, &filter) ? filter_minimally(graph, product_of(graph_node(graph, id)), filter)
+                                      : id;
 }
 
 Graph *shorten_convolutions(const Graph *graph, int lanes) {

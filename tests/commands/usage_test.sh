@@ -26,7 +26,7 @@ refuses 2 'NAME=VALUE' run tiny.nsm -D steps
 refuses 2 'needs --stage' dump tiny.nsm
 refuses 2 'inlining' bench tiny.nsm --switch-off everything
 refuses 2 '--data is missing' eval model.safetensors
-refuses 1 'f32 only' run tiny.nsm --precision bf16
+refuses 2 'f32.tf32.bf16' run tiny.nsm --precision f16
 refuses 1 'absent.nsm' run absent.nsm
 refuses 1 'no argument .viscosity.' data generate burgers -D viscosity=1 -o data.h5
 [[ ! -e out && ! -e data.h5 ]] || fail "a refused command left something behind"

@@ -60,12 +60,32 @@ static void rows_that_would_crowd_the_cache_keep_their_values(G_GNUC_UNUSED void
   assert_runs_as_interpreted(graph, &(EngineOptions){DEVICE_CPU, .threads = 2}, 1e-4);
 }
 
+static void bf16_rounds_the_operands_of_products_and_no_more(G_GNUC_UNUSED void **state) {
+  const char *sources[] = {
+      "import nn\nmodel net = Mlp(132)\nforward(x: [2, 150, 144]) = {loss = mean(square(net(x / 16)))}",
+      "import nn\nmodel net = Conv(48, 5)\nforward(x: [1, 70, 30]) = {y = net(x / 8), loss = mean(net(x))}"};
+  for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+    g_autoptr(Graph) graph = gradients_of(sources[i]);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Engine) engine =
+        engine_create(&(EngineOptions){DEVICE_CPU, .lanes = 4 << i, .precision = PRECISION_BF16}, &error);
+    assert_no_error(error);
+    double worst;
+    compare_with_interpreter(engine, &(Comparison){graph, graph, 1e-4, .tolerance_per_product = 0x1p-7},
+                             &worst, &error);
+    assert_no_error(error);
+    assert_true(worst > 1e-4);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(two_linear_layers_in_a_row_become_one),
       cmocka_unit_test(three_wide_convolutions_take_fewer_products),
       cmocka_unit_test(a_large_field_goes_through_its_layers_in_bands),
       cmocka_unit_test(rows_that_would_crowd_the_cache_keep_their_values),
+      cmocka_unit_test(bf16_rounds_the_operands_of_products_and_no_more),
+
   };
   return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

@@ -44,8 +44,8 @@ refuses 2 'usage: nsmc selftest' selftest tiny.nsm
 # ---- Choosing a device
 
 NSM_DOUBLE_DEVICES=0 refuses 1 'cannot find a GPU' "${train[@]}" --device cuda
-NSM_DOUBLE_DEVICES=0 refuses 1 'tf32 needs a GPU' "${train[@]}" --precision tf32
-refuses 1 'tf32 needs --device cuda' "${train[@]}" --precision tf32 --device cpu
+expect 0 "${train[@]}" --precision tf32 --device cpu
+says stderr 'in f32: it has no faster tf32'
 NSM_DOUBLE_ARCHITECTURE=75 refuses 1 'it is sm_75, and sm_80 or newer' "${train[@]}" --device cuda
 NSM_DOUBLE_DRIVER_VERSION=11040 refuses 1 'driver is too old: it is for CUDA 11.4' "${train[@]}" --device cuda
 NSM_DOUBLE_DRIVER_VERSION=11040 expect 0 "${train[@]}"
@@ -76,4 +76,4 @@ expect 0 check tiny.nsm --device cuda --no-fuse --json
 holds "$(figure stdout launches) > $(figure fused launches)"
 holds "$(figure stdout bytes_moved) > $(figure fused bytes_moved)"
 holds "$(figure fused flops) > 0 && $(figure fused parameters) == 49"
-refuses 1 'bf16 needs --device cuda' check tiny.nsm --precision bf16
+

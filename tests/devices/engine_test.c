@@ -156,7 +156,7 @@ static void assert_parts_follow_their_workers(Engine *engine, int64_t flops) {
        .tasks = 1},
       {.kernel =
            add_kernel(program, "*a[0].pointer = (a[2].integer ? 10 * *a[0].pointer : 0) + *a[1].pointer;"),
-       ARGUMENTS(digits, scratch, {.kind = ARGUMENT_CONTINUES}),
+       ARGUMENTS(digits, scratch, {.kind = ARGUMENT_CONTINUES, .part_stride = 1}),
        .tasks = 1,
        .flops = flops},
   };

@@ -145,6 +145,25 @@ INLINE vec op_abs(vec v) {
   return from_bits(bits_of(v) & 0x7fffffffu);
 }
 
+// Pairs of bfloat16 numbers
+
+// Each is rounded to the nearest.
+INLINE vec op_pair(vec low, vec high) {
+  return from_bits((bits_of(low) + 0x8000u) >> 16 | ((bits_of(high) + 0x8000u) & 0xffff0000u));
+}
+
+INLINE vec op_dot(vec a, vec b) {
+  return from_bits(bits_of(a) << 16) * from_bits(bits_of(b) << 16) +
+         from_bits(bits_of(a) & 0xffff0000u) * from_bits(bits_of(b) & 0xffff0000u);
+}
+
+// Compilers disagree on the name and the types of this instruction's builtin.
+#if USE_AVX512 && __AVX512BF16__
+#define ADD_DOT(sum, a, b) __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#else
+#define ADD_DOT(sum, a, b) sum += op_dot(a, b)
+#endif
+
 // Memory. Lanes from `lanes` on are loaded as zero, and their memory is not touched.
 
 INLINE vec load(const float *p) {

@@ -106,18 +106,23 @@ static const DeviceMethods CPU_METHODS = {.free_bytes = cpu_free_bytes,
 
 Target cpu_target(const EngineOptions *options) {
   int lanes = options->lanes ? options->lanes : host_lanes();
+  bool pairs = options->precision == PRECISION_BF16 && (options->lanes || host_gains_from_bf16());
   return (Target){.dialect = DIALECT_C,
                   .lanes = lanes,
                   .registers = host_vector_registers(lanes),
                   .workers = options->threads ? options->threads : host_threads(),
-                  .cache_bytes = options->cache_bytes ? options->cache_bytes : host_cache_bytes()};
+                  .cache_bytes = options->cache_bytes ? options->cache_bytes : host_cache_bytes(),
+                  .precision = pairs ? PRECISION_BF16 : PRECISION_F32};
 }
 
-static char *describe(Target target) {
+static char *describe(Target target, Precision wanted) {
   g_autofree char *width =
       target.lanes == host_lanes() ? g_strdup("") : g_strdup_printf(", %d lanes", target.lanes);
-  return g_strdup_printf("CPU, %d thread%s, %s%s", target.workers, target.workers == 1 ? "" : "s",
-                         host_vector_name(), width);
+  g_autofree char *precision =
+      target.precision == wanted ? g_strdup("")
+                                 : g_strdup_printf(" (in f32: it has no faster %s)", PRECISION_NAMES[wanted]);
+  return g_strdup_printf("CPU, %d thread%s, %s%s%s", target.workers, target.workers == 1 ? "" : "s",
+                         host_vector_name(), width, precision);
 }
 
 Device *cpu_device_create(const EngineOptions *options, GError **error) {
@@ -129,7 +134,7 @@ Device *cpu_device_create(const EngineOptions *options, GError **error) {
   *cpu = (CpuDevice){.base = {.methods = &CPU_METHODS,
                               .target = target,
                               .place = "this machine",
-                              .description = describe(target)},
+                              .description = describe(target, options->precision)},
                      .pool = pool,
                      .cache = kernel_cache_create(&C_TOOLCHAIN, NULL, options),
                      .free_bytes = host_memory_bytes()};

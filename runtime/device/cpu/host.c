@@ -33,6 +33,15 @@ const char *host_vector_name(void) {
   return vector_unit().name;
 }
 
+// Intel's processors have the instruction too, but do no more with it in a cycle than in float32.
+bool host_gains_from_bf16(void) {
+#if defined(__x86_64__)
+  return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 int host_vector_registers(G_GNUC_UNUSED int lanes) {
 #if defined(__x86_64__)
   return lanes >= 16 ? 32 : 16;

@@ -1,10 +1,12 @@
 // What this machine offers to kernels.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // Floats in the widest vector.
 int host_lanes(void);
+bool host_gains_from_bf16(void);
 // "AVX2", for people.
 const char *host_vector_name(void);
 // Of the usual processor of this architecture whose vectors have that many lanes.
