@@ -26,7 +26,7 @@ foreach(file IN LISTS test_files)
   set_tests_properties(${name} PROPERTIES LABELS ${area} SKIP_RETURN_CODE 77 TIMEOUT 1800
                        ENVIRONMENT NSM_CACHE_DIR=${NSM_TEST_CACHE})
   # The long tests start first, so that none is left running alone at the end.
-  if(area STREQUAL examples OR name MATCHES "^(nvrtc|emulated_(models|graphs|ops)|random_graphs|parity|selftest)_test$")
+  if(area STREQUAL examples OR name MATCHES "^(nvrtc|emulated_(parity|graphs|ops)|fusion|random_graphs|parity|selftest)_test$")
     set_tests_properties(${name} PROPERTIES COST 100)
   endif()
 endforeach()

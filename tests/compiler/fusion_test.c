@@ -60,19 +60,36 @@ static void a_large_plain_product_goes_to_the_library(G_GNUC_UNUSED void **state
   assert_int_equal(count_forward(fused, CUDA_TARGET).library_products, 0);
 }
 
-static void assert_cut_to_a_quarter(const char *path, const char *const *defines) {
-  g_autoptr(Graph) graph = example_graph(path, defines, NULL);
-  ProgramCost fused = count(graph, CUDA_TARGET, 0).cost,
-              unfused = count(graph, CUDA_TARGET, SWITCH_OFF_FUSION).cost;
-  assert_in_range(fused.launches, 1, unfused.launches / 4);
-  assert_in_range(fused.bytes, 1, unfused.bytes / 4);
+static void a_gpu_step_has_a_quarter_of_the_launches_and_bytes(G_GNUC_UNUSED void **state) {
+  const char *examples[] = {"quickstart",         "bench/aroma-vae-burgers", "bench/aroma-vae-ns",
+                            "bench/aroma-dit-ns", "bench/ditto-1d",          "bench/fno-2d"};
+  for (size_t i = 0; i < G_N_ELEMENTS(examples); i++) {
+    g_autofree char *path = g_strdup_printf(NSM_SOURCE_DIR "/examples/%s.nsm", examples[i]);
+    g_autoptr(Graph) graph = example_graph(path, NULL, NULL);
+    ProgramCost fused = count(graph, CUDA_TARGET, 0).cost,
+                unfused = count(graph, CUDA_TARGET, SWITCH_OFF_FUSION).cost;
+    print_message("%s\n", examples[i]);
+    assert_in_range(fused.launches, 1, unfused.launches / 4);
+    assert_in_range(fused.bytes, 1, unfused.bytes / 4);
+  }
 }
 
-static void a_gpu_step_has_a_quarter_of_the_launches_and_bytes(G_GNUC_UNUSED void **state) {
-  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/bench/ditto-1d.nsm", NULL);
-  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/quickstart.nsm", NULL);
-  assert_cut_to_a_quarter(NSM_SOURCE_DIR "/examples/bench/aroma-dit-ns.nsm", NULL);
-  assert_cut_to_a_quarter(TRANSFORMER, (const char *[]){"depth=4", NULL});
+// Lower these as the compiler improves.
+static void no_benchmark_costs_a_gpu_more_than_it_did(G_GNUC_UNUSED void **state) {
+  const struct {
+    const char *name;
+    int64_t launches, megabytes;
+  } ceilings[] = {{"aroma-vae-burgers", 36, 450}, {"aroma-vae-ns", 62, 650},   {"aroma-dit-ns", 57, 890},
+                  {"aroma-step-ns", 86, 75},      {"ditto-1d", 48, 600},       {"ditto-2d", 385, 1140},
+                  {"ditto-3d", 560, 5600},        {"ditto-2d-infer", 162, 56}, {"fno-2d", 63, 860}};
+  for (size_t i = 0; i < G_N_ELEMENTS(ceilings); i++) {
+    g_autofree char *path = g_strdup_printf(NSM_SOURCE_DIR "/examples/bench/%s.nsm", ceilings[i].name);
+    g_autoptr(Graph) graph = example_graph(path, NULL, NULL);
+    ProgramCost cost = count(graph, CUDA_TARGET, 0).cost;
+    print_message("%s\n", ceilings[i].name);
+    assert_in_range(cost.launches, 1, ceilings[i].launches);
+    assert_in_range(cost.bytes, 1, ceilings[i].megabytes * 1000000);
+  }
 }
 
 static int64_t transformer_launches(const char *depth, int64_t batch) {
@@ -123,6 +140,7 @@ int main(void) {
       cmocka_unit_test(nor_do_many_keys_or_the_backward_pass_make_it),
       cmocka_unit_test(a_large_plain_product_goes_to_the_library),
       cmocka_unit_test(a_gpu_step_has_a_quarter_of_the_launches_and_bytes),
+      cmocka_unit_test(no_benchmark_costs_a_gpu_more_than_it_did),
       cmocka_unit_test(a_transformer_block_is_at_most_four_launches),
       cmocka_unit_test(so_is_a_dit_block_with_its_conditioning),
       cmocka_unit_test(a_cpu_step_holds_only_part_of_the_batch),
