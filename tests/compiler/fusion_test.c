@@ -44,12 +44,15 @@ static void attention_never_stores_its_scores(G_GNUC_UNUSED void **state) {
 }
 
 static void nor_do_many_keys_or_the_backward_pass_make_it(G_GNUC_UNUSED void **state) {
-  g_autoptr(Graph) graph = forward_graph(
-      "import nn\nconst size = [2, 8192, 4, 32]\n"
-      "forward(q: [...size], k: [...size], v: [...size]) = {loss = sum(square(attention(q, k, v)))}",
-      ENTRY_OUTPUTS_AND_GRADIENTS);
   const int64_t scores = 2L * 4 * 8192 * 8192;
-  assert_in_range(count(graph, CUDA_TARGET, 0).arena_floats, 1, scores / 32);
+  for (int width = 16; width <= 128; width *= 2) {
+    g_autofree char *source = g_strdup_printf("import nn\nmodel net = SelfAttention(4)\n"
+                                              "forward(x: [2, 8192, 4 * %d]) = {loss = sum(square(net(x)))}",
+                                              width);
+    g_autoptr(Graph) graph = forward_graph(source, ENTRY_OUTPUTS_AND_GRADIENTS);
+    for (Target target = CUDA_TARGET; target.precision <= PRECISION_BF16; target.precision++)
+      assert_in_range(count(graph, target, 0).arena_floats, 1, scores / 4);
+  }
 }
 
 static void a_large_plain_product_goes_to_the_library(G_GNUC_UNUSED void **state) {
@@ -79,9 +82,9 @@ static void no_benchmark_costs_a_gpu_more_than_it_did(G_GNUC_UNUSED void **state
   const struct {
     const char *name;
     int64_t launches, megabytes;
-  } ceilings[] = {{"aroma-vae-burgers", 36, 450}, {"aroma-vae-ns", 62, 650},   {"aroma-dit-ns", 57, 890},
+  } ceilings[] = {{"aroma-vae-burgers", 36, 450}, {"aroma-vae-ns", 60, 480},   {"aroma-dit-ns", 57, 890},
                   {"aroma-step-ns", 86, 75},      {"ditto-1d", 48, 600},       {"ditto-2d", 385, 1140},
-                  {"ditto-3d", 560, 5600},        {"ditto-2d-infer", 162, 56}, {"fno-2d", 63, 860}};
+                  {"ditto-3d", 550, 5300},        {"ditto-2d-infer", 162, 56}, {"fno-2d", 63, 860}};
   for (size_t i = 0; i < G_N_ELEMENTS(ceilings); i++) {
     g_autofree char *path = g_strdup_printf(NSM_SOURCE_DIR "/examples/bench/%s.nsm", ceilings[i].name);
     g_autoptr(Graph) graph = example_graph(path, NULL, NULL);

@@ -7,7 +7,8 @@
 
 // The graph of the `forward` in a text that may use the whole of these models' library.
 G_GNUC_PRINTF(2, 3) static Graph *entry(EntryMode mode, const char *format, ...) {
-  g_autoptr(GString) text = g_string_new("import aroma, coral, deeponet, dino, dit, neural_ode, points\n");
+  g_autoptr(GString) text =
+      g_string_new("import aroma, coral, deeponet, dino, dit, neural_ode, points, schedules\n");
   va_list arguments;
   va_start(arguments, format);
   g_string_append_vprintf(text, format, arguments);

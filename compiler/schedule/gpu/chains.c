@@ -55,13 +55,13 @@ static Growth best_chain_with(const Placer *placer, int number, Arena *scratch) 
   StageList demands = {0};
   list_demands(placer, number, scratch, &demands);
   if (demands.count && !best.members.count)
-    best.worth = 0; // it cannot run alone
+    best.efficiency = 0; // it cannot run alone
   for (int i = 0; i < demands.count; i++) {
     list_demands(placer, demands.items[i], scratch, &demands);
     if (!placer->schedule->stages.items[demands.items[i]].tiled)
       continue;
     Growth other = grow_chain(&placer->readiness, demands.items[i], number, placer->wave, scratch);
-    best = efficiency(&other) > efficiency(&best) ? other : best;
+    best = other.efficiency > best.efficiency ? other : best;
   }
   return best;
 }

@@ -20,6 +20,7 @@ enum {
   BUFFERS_ON_CHIP = 6, // that a chain typically has alive at once, its tiles' scratch space included
   DEEPEST_PULL = 12,
   CACHED_PARTIAL_BYTES = 2 << 20,
+  FEW_PARTIAL_BYTES = 16 << 20, // more would undo what a chain saves in memory
 };
 
 // Two blocks on a multiprocessor hide each other's barriers; a few may go without.
@@ -114,9 +115,10 @@ static bool finishes_hidden_layer(const Grower *grower, const Member *member) {
 
 static bool partial_sums_are_small(const Grower *grower, const Member *member) {
   int64_t bytes = partial_sum_bytes(grower, member);
-  return bytes == 0 || (can_split_reduction(&member->stage) &&
-                        (2 * bytes <= stage_bytes(grower->schedule, &member->stage) ||
-                         finishes_hidden_layer(grower, member)));
+  return bytes == 0 ||
+         (can_split_reduction(&member->stage) &&
+          ((bytes <= FEW_PARTIAL_BYTES ? 2 : 16) * bytes <= stage_bytes(grower->schedule, &member->stage) ||
+           finishes_hidden_layer(grower, member)));
 }
 
 bool fits_on_chip(const Growth *growth, const Target *target, int64_t floats) {
@@ -144,7 +146,7 @@ static double cost_of(const Grower *grower, const Member *member) {
     bytes -= fits_on_chip(&grower->growth, &schedule->target, size) ? 2 * size * (int64_t)sizeof(float) : 0;
   }
   Chain chain = {0};
-  Stage part = stage_copy(grower->arena, &member->stage);
+  Stage part = stage_copy(grower->arena, &member->inside);
   part.chain = &chain;
   cut_stage(&part, &grower->growth.parts, member->loops);
   int64_t rounds = divide_up(digits_parts(&grower->growth.parts), schedule->target.workers);
@@ -152,8 +154,9 @@ static double cost_of(const Grower *grower, const Member *member) {
          traffic_cycles(&schedule->target, bytes);
 }
 
-// The cost includes the chain's own launch, and the one that its end forces on what follows.
-double efficiency(const Growth *growth) {
+// Every stage must run some time, so the best chain is not the one that saves most, but the one that does
+// most for its cost. That includes its own launch, and the one that its end forces on what follows.
+static double efficiency(const Growth *growth) {
   return growth->worth / (growth->cost + 2 * CYCLES_BETWEEN_LAUNCHES);
 }
 
@@ -253,7 +256,8 @@ static bool would_spill(const Grower *grower, const Member *member) {
 static bool admit(Grower *grower, Member member, int depth) {
   double worth = worth_of(grower->schedule, &grower->schedule->stages.items[member.number]);
   // A small loss is worth the stages that may follow.
-  if (would_spill(grower, &member) || cost_of(grower, &member) > TOLERATED_SLOWDOWN * worth + 2 * CYCLES_BETWEEN_LAUNCHES ||
+  if (would_spill(grower, &member) ||
+      cost_of(grower, &member) > TOLERATED_SLOWDOWN * worth + 2 * CYCLES_BETWEEN_LAUNCHES ||
       grower->accesses + stage_access_count(&member.stage) > MOST_ACCESSES)
     return false;
   for (int writer; (writer = awaited_stage(grower->readiness, member.number, &member.inside, grower->wave,
@@ -285,16 +289,21 @@ static int pop_earliest(StageList *list) {
   return earliest;
 }
 
-// Keeps in `best` the most efficient chain seen.
+// Keeps in `best` the most efficient chain seen, with those of its later members that save time.
 static void grow_from(Grower grower, Member first, Digits parts, Growth *best) {
   Grower empty = grower;
   grower.growth.parts = parts;
   settle_member(&grower, &first);
   bool started = partial_sums_are_small(&grower, &first) && admit(&grower, first, 0);
-  while (started) {
-    if (grower.growth.members.count > 1 && grower.is_member[grower.wanted] &&
-        efficiency(&grower.growth) > efficiency(best))
-      *best = grower.growth;
+  for (bool leads = false; started;) {
+    Growth *now = &grower.growth;
+    now->efficiency = MAX(efficiency(now), leads ? best->efficiency : 0);
+    bool improves =
+        now->efficiency > best->efficiency || (leads && now->worth - now->cost > best->worth - best->cost);
+    if (now->members.count > 1 && grower.is_member[grower.wanted] && improves) {
+      *best = *now;
+      leads = true;
+    }
     if (!grower.frontier.count || grower.growth.members.count >= LONGEST_CHAIN)
       break;
     try_to_add(&grower, pop_earliest(&grower.frontier), first.stage.phase);
@@ -306,6 +315,7 @@ Growth grow_chain(const Readiness *readiness, int first, int wanted, int wave, A
   const Schedule *schedule = readiness->schedule;
   const Stage *stage = &schedule->stages.items[first];
   Growth best = {.worth = first == wanted ? worth_of(schedule, stage) : 0, .cost = worth_of(schedule, stage)};
+  best.efficiency = efficiency(&best);
   if (!can_be_member(schedule, stage))
     return best;
   Grower grower = {readiness, schedule, wanted,

@@ -31,14 +31,11 @@ typedef struct {
   VECTOR(OwnedBuffer) owned; // what the members write
   // Cycles: what the members would take on a full GPU if launches were free, and what they take in the chain.
   double worth, cost;
+  double efficiency; // by which chains are compared
 } Growth;
 
 // Whether a block is likely to have room for its part of so many floats.
 bool fits_on_chip(const Growth *growth, const Target *target, int64_t floats);
-
-// Every stage must run some time, so the best chain is not the one that saves most, but the one that does
-// most for its cost.
-double efficiency(const Growth *growth);
 
 // The best chain that starts with a stage that is ready in `wave`, and has the stage `wanted` among its
 // members. It has none if the first stage does better alone, and is the one wanted.

@@ -9,6 +9,7 @@
 enum {
   SMALLEST_SHARE = 480, // floats of a buffer for each multiprocessor
 
+  HUGE_BUFFER = 1 << 26,
   NEGLIGIBLE = 8, // an input this many times smaller than the result
 };
 
@@ -30,13 +31,16 @@ typedef struct {
   int peak;
 } Recomputer;
 
-// What a GPU computes while it writes a number to its memory and reads it back.
-static int64_t flops_per_element(const Schedule *schedule) {
-  return schedule->target.precision == PRECISION_F32 ? 160 : 480;
+// What a GPU computes while it writes a number to its memory and reads it back. Tensor cores do more; and for
+// a huge value the memory saved is worth some time.
+static int64_t flops_per_element(const Schedule *schedule, int64_t size) {
+  return schedule->target.precision == PRECISION_F32 && size < HUGE_BUFFER ? 160 : 600;
 }
 
 bool is_cheap_product(const Schedule *schedule, const Stage *stage) {
-  return stage->tiled && 2 * loops_trips(&stage->loops, stage->loops.reduced) < flops_per_element(schedule);
+  const Loops *loops = &stage->loops;
+  return stage->tiled && 2 * loops_trips(loops, loops->reduced) <
+                             flops_per_element(schedule, loops_trips(loops, ~loops->reduced));
 }
 
 static bool tests_equality(const Stage *stage) {
@@ -114,7 +118,10 @@ static bool is_recomputable(const Recomputer *recomputer, Account *account, int6
       continue;
     const Account *input = account_of(recomputer, region);
     int64_t floats = loops_trips(&stage.loops, affine_loops(&stage_access(&stage, i)->address, &stage.loops));
-    if (region_buffer(recomputer->schedule, region)->recomputable) {
+    // Many parts of a chain read each element of a small input, so the chain could not make it again.
+    bool *recomputable = &region_buffer(recomputer->schedule, region)->recomputable;
+    *recomputable &= floats * NEGLIGIBLE > size;
+    if (*recomputable) {
       account->flops += input->flops;
       account->traffic += input->traffic;
       account->has_product |= input->has_product;
@@ -123,7 +130,7 @@ static bool is_recomputable(const Recomputer *recomputer, Account *account, int6
     }
   }
   // Cheap pointwise work has been inlined already; what remains of it would only move the traffic elsewhere.
-  return account->has_product && account->flops <= flops_per_element(recomputer->schedule) * size &&
+  return account->has_product && account->flops <= flops_per_element(recomputer->schedule, size) * size &&
          account->traffic <= size;
 }
 
