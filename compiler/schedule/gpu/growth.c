@@ -101,16 +101,16 @@ static int64_t partial_sum_bytes(const Grower *grower, const Member *member) {
 }
 
 // A product that alone reads a result of the chain and does not widen it, as a perceptron's second layer
-// does, may leave partial sums larger than that result, so long as they stay in the L2 cache.
+// does, may leave partial sums some times larger than that result, so long as they stay in the L2 cache.
 static bool finishes_hidden_layer(const Grower *grower, const Member *member) {
   const Stage *stage = &member->stage;
   if (!stage->tiled || (grower->schedule->batch > 1 && mask_has(stage->loops.reduced, member->loops.loop[0])))
     return false;
   const Access *rows = stage_factors(stage).row;
-  bool narrows = region_buffer(grower->schedule, rows->region)->size >=
-                 loops_trips(&stage->loops, ~stage->loops.reduced);
-  return narrows && find_owned(grower, rows) && grower->readiness->readers.items[rows->region].count == 1 &&
-         partial_sum_bytes(grower, member) <= CACHED_PARTIAL_BYTES;
+  int64_t hidden = region_buffer(grower->schedule, rows->region)->size;
+  return hidden >= loops_trips(&stage->loops, ~stage->loops.reduced) && find_owned(grower, rows) &&
+         grower->readiness->readers.items[rows->region].count == 1 &&
+         partial_sum_bytes(grower, member) <= MIN(CACHED_PARTIAL_BYTES, 8 * hidden * (int64_t)sizeof(float));
 }
 
 static bool partial_sums_are_small(const Grower *grower, const Member *member) {
