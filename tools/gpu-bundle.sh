@@ -4,7 +4,7 @@
 #
 #   tools/gpu-bundle.sh [--build FOLDER] [BUNDLE]      default: builds in build/, packs build/gpu-bundle
 #
-# The golden files and the peers come from NSM_REFERENCE_DIR, if it is set.
+# The golden files come from NSM_REFERENCE_DIR, if it is set.
 set -euo pipefail
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 most_bytes=40000000
@@ -65,13 +65,14 @@ END
 pack_files() {
   cp -r "$root/examples" "$root/tools/gpu-check.sh" "$root/LICENSE" "$bundle"
   (cd "$root" && cp --parents tests/{parity,support}/*.nsm tests/commands/tiny.nsm "$bundle")
+  mkdir "$bundle/peers"
+  cp "$root"/tools/peers/*.{py,yml} "$bundle/peers"
   if [[ -z ${NSM_REFERENCE_DIR-} ]]; then
-    echo "gpu-bundle: NSM_REFERENCE_DIR is not set, so there are no golden files and no peers" >&2
+    echo "gpu-bundle: NSM_REFERENCE_DIR is not set, so there are no golden files" >&2
     return
   fi
-  mkdir -p "$bundle"/reference/{golden,peers}
+  mkdir -p "$bundle/reference/golden"
   cp "$NSM_REFERENCE_DIR"/golden/*.safetensors "$bundle/reference/golden"
-  cp "$NSM_REFERENCE_DIR"/peers/*.py "$bundle/reference/peers"
 }
 
 claim_folder

@@ -211,7 +211,7 @@ contender_command() {
     fused) ;;
     unfused) command+=(--no-fuse) ;;
     *)
-      command=("$python" "$bundle/reference/peers/run.py" time "${peer_workload-$1}")
+      command=("$python" "$bundle/peers/run.py" time "${peer_workload-$1}")
       command+=(--peer "$3" --device "$peer_device" --dtype "$2")
       ;;
   esac
@@ -222,10 +222,10 @@ choose_contenders() {
   if among "$parts" bench; then contenders=(fused unfused); fi
   among "$parts" peers || return
   local has_torch='import importlib.util as u; exit(not u.find_spec("torch"))'
-  if [[ -d $bundle/reference ]] && "$python" -c "$has_torch" 2> /dev/null; then
+  if "$python" -c "$has_torch" 2> /dev/null; then
     contenders+=("${peers[@]}")
   else
-    record skipped 0 "the peers, which need PyTorch and a bundle made with NSM_REFERENCE_DIR"
+    record skipped 0 "the peers, which need PyTorch in the interpreter that PYTHON names"
   fi
 }
 

@@ -17,6 +17,7 @@ LD_LIBRARY_PATH=$bundle/lib ldd "$bundle"/bin/nsmc "$bundle"/tests/*_test | grep
 if grep -vE '^\s*lib(c|m|dl|pthread|rt|resolv)\.so' stdout; then fail "the bundle lacks a library"; fi
 if grep -laP "\Q$root\E/[\w/.-]*\.nsm" "$bundle"/tests/*_test; then fail "a test reads the source tree"; fi
 [[ -f $bundle/tests/support/transformer.nsm ]] || fail "the bundle lacks a test's model"
+diff -x __pycache__ "$root/tools/peers" "$bundle/peers" > stdout || fail "the bundle lacks the peers"
 
 # rehearse STATUS OPTION...
 rehearse() {
