@@ -32,6 +32,9 @@ need bison has_command bison
 need libglib2.0-dev has_library glib-2.0
 need libjansson-dev has_library jansson
 need libhdf5-dev has_hdf5
+need libnetcdf-dev has_library netcdf
+need libmatio-dev has_library matio
+need liblzf-dev has_library liblzf
 need libkissfft-dev has_library kissfft-float
 need libcmocka-dev has_library cmocka
 install_needed

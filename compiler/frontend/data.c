@@ -59,8 +59,34 @@ static Value variable(Elaborator *self, const char *name, Role role, Axes axes) 
   return tensor_value(self, (Tensor){op_variable(self->graph, name, role, axes.shape), axes});
 }
 
+static Value for_each_point(Elaborator *self, const char *name, bool is_own, int64_t width,
+                            const char *axis) {
+  Axes axes = {SHAPE(is_own ? self->batch : 1), {is_own ? "batch" : NULL}};
+  append_grid(self, &axes);
+  return variable(self, name, is_own ? ROLE_INPUT : ROLE_STATE, with_axis(self, axes, width, axis));
+}
+
+static Value mask_of_points(Elaborator *self) {
+  return for_each_point(self, CASE_MASK, has_own_masks(*data_facts(self)), 1, NULL);
+}
+
+// Where values are missing a model sees their mean, which is zero once it has normalised them.
+static Value fill_gaps(Elaborator *self, Value fields, const char *mean) {
+  if (!data_facts(self)->has_gaps)
+    return fields;
+  Axes axes = fields.tensor->axes;
+  const Tensor *mask = mask_of_points(self).tensor;
+  Shape shape =
+      mask->axes.shape.rank < axes.shape.rank ? shape_insert(mask->axes.shape, 1, 1) : mask->axes.shape;
+  NodeId filling = op_variable(self->graph, mean, ROLE_STATE, SHAPE(axes.shape.size[axes.shape.rank - 1]));
+  NodeId filled =
+      op_select(self->graph, op_reshape(self->graph, mask->node, shape), fields.tensor->node, filling);
+  return tensor_value(self, (Tensor){filled, axes});
+}
+
 Value input_states(Elaborator *self, const char *name, StateKind kind, int64_t frames) {
-  return variable(self, name, ROLE_INPUT, state_axes(self, kind, frames));
+  Value states = variable(self, name, ROLE_INPUT, state_axes(self, kind, frames));
+  return kind == STATE_FIELD ? fill_gaps(self, states, DATA_MEAN) : states;
 }
 
 Value input_vector(Elaborator *self, const char *name, int64_t size, const char *axis) {
@@ -94,6 +120,18 @@ static Value grid_coordinates(Elaborator *self, Axes grid) {
   return variable(self, DATA_GRID, ROLE_STATE, with_coordinates(self, grid));
 }
 
+static int64_t parameter_count(Elaborator *self) {
+  if (!data_facts(self)->parameters)
+    fail(self, "the data has no parameters; name them, as in file(\"runs.h5\", parameters = \"mach\")");
+  return data_facts(self)->parameters;
+}
+
+static int64_t static_count(Elaborator *self) {
+  if (!data_facts(self)->statics)
+    fail(self, "the data has no static fields; name them, as in file(\"runs.h5\", statics = \"depth\")");
+  return data_facts(self)->statics;
+}
+
 Value data_member(Elaborator *self, Value data, const char *name) {
   Axes channels = with_axis(self, (Axes){0}, data_facts(self)->channels, "channels"), grid = {0};
   append_grid(self, &grid);
@@ -108,6 +146,12 @@ Value data_member(Elaborator *self, Value data, const char *name) {
     return variable(self, DATA_MEAN, ROLE_STATE, channels);
   if (g_str_equal(name, "std"))
     return variable(self, DATA_STD, ROLE_STATE, channels);
+  if (g_str_equal(name, "static_mean") || g_str_equal(name, "static_std"))
+    return variable(self, g_str_has_suffix(name, "mean") ? DATA_STATIC_MEAN : DATA_STATIC_STD, ROLE_STATE,
+                    (Axes){SHAPE(static_count(self)), {"statics"}});
+  if (g_str_equal(name, "parameter_mean") || g_str_equal(name, "parameter_std"))
+    return variable(self, g_str_has_suffix(name, "mean") ? DATA_PARAMETER_MEAN : DATA_PARAMETER_STD,
+                    ROLE_STATE, (Axes){SHAPE(parameter_count(self)), {"parameters"}});
   if (g_str_equal(name, "duration"))
     return variable(self, DATA_DURATION, ROLE_STATE, (Axes){0});
   if (g_str_equal(name, "step"))
@@ -124,26 +168,11 @@ Value data_member(Elaborator *self, Value data, const char *name) {
     return number_value(space_dimensions(*data_facts(self)));
   report_unknown_member(self, "a data set", name,
                         (const char *[]){"mean", "std", "grid", "bounds", "duration", "step", "channels",
-                                         "size", "dimensions", "encoded", "pairs", "frames", "windows",
-                                         NULL});
+                                         "size", "dimensions", "static_mean", "static_std", "parameter_mean",
+                                         "parameter_std", "encoded", "pairs", "frames", "windows", NULL});
 }
 
 // ---- The case
-
-static Value for_each_point(Elaborator *self, const char *name, int64_t width, const char *axis) {
-  bool own = data_facts(self)->points == POINTS_OWN;
-  Axes axes = {SHAPE(own ? self->batch : 1), {own ? "batch" : NULL}};
-  append_grid(self, &axes);
-  return variable(self, name, own ? ROLE_INPUT : ROLE_STATE, with_axis(self, axes, width, axis));
-}
-
-static Value case_parameters(Elaborator *self) {
-  int64_t count = data_facts(self)->parameters;
-  if (!count)
-    fail(self, "the data has no parameters; name them, as in file(\"runs.h5\", parameters = \"mach\")");
-  return variable(self, CASE_PARAMETERS, ROLE_INPUT,
-                  (Axes){SHAPE(self->batch, count), {"batch", "parameters"}});
-}
 
 static const Sampler *case_sampler(Elaborator *self, const char *member) {
   if (!self->stage)
@@ -170,11 +199,18 @@ static Value window_times(Elaborator *self) {
 Value case_member(Elaborator *self, const char *name) {
   const DataFacts *facts = data_facts(self);
   if (g_str_equal(name, "x"))
-    return for_each_point(self, CASE_POINTS, space_dimensions(*facts), "coordinates");
-  if (g_str_equal(name, "mask"))
-    return facts->points == POINTS_GRID ? NONE : for_each_point(self, CASE_MASK, 1, NULL);
+    return for_each_point(self, CASE_POINTS, facts->points == POINTS_OWN, space_dimensions(*facts),
+                          "coordinates");
+  if (g_str_equal(name, "mask")) {
+    self->mask_read = true;
+    return has_mask(*facts) ? mask_of_points(self) : NONE;
+  }
   if (g_str_equal(name, "parameters"))
-    return case_parameters(self);
+    return variable(self, CASE_PARAMETERS, ROLE_INPUT,
+                    (Axes){SHAPE(self->batch, parameter_count(self)), {"batch", "parameters"}});
+  if (g_str_equal(name, "statics"))
+    return fill_gaps(self, for_each_point(self, CASE_STATICS, true, static_count(self), "statics"),
+                     DATA_STATIC_MEAN);
   if (g_str_equal(name, "index"))
     return case_index(self);
   if (g_str_equal(name, "count"))
@@ -182,7 +218,7 @@ Value case_member(Elaborator *self, const char *name) {
   if (g_str_equal(name, "t"))
     return window_times(self);
   report_unknown_member(self, "a case", name,
-                        (const char *[]){"x", "mask", "parameters", "index", "count", "t", NULL});
+                        (const char *[]){"x", "mask", "parameters", "statics", "index", "count", "t", NULL});
 }
 
 void expect_points_read(Elaborator *self, const char *reader) {
@@ -191,7 +227,14 @@ void expect_points_read(Elaborator *self, const char *reader) {
          reader);
 }
 
+// A prediction on a grid may pass over gaps, since they are filled and its results there are dropped.
 void expect_mask_read(Elaborator *self, const char *reader) {
-  if (data_facts(self)->points != POINTS_GRID && !graph_variable(self->graph, CASE_MASK))
+  if (data_facts(self)->points != POINTS_GRID && !self->mask_read)
     fail(self, "scattered points are padded, so %s must use case.mask to leave the padding out", reader);
+  if (data_facts(self)->has_gaps && self->stage && !self->mask_read)
+    fail(self,
+         "the data has missing values, so %s must leave them out: add a name for the case to 'sample', and "
+         "give "
+         "its mask to the loss, as in mse(prediction, target, case.mask)",
+         reader);
 }

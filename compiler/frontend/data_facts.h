@@ -23,11 +23,22 @@ typedef struct {
   PointsKind points;
   int dimensions;     // of scattered points
   int64_t parameters; // the numbers that belong to each trajectory
+  int64_t statics;    // the channels of the fields that have no time
+  bool has_gaps;      // whether some points are masked because their values are missing
   DataUse use;
 } DataFacts;
 
 static inline int space_dimensions(DataFacts facts) {
   return facts.points == POINTS_GRID ? facts.grid.rank : facts.dimensions;
+}
+
+static inline bool has_mask(DataFacts facts) {
+  return facts.points != POINTS_GRID || facts.has_gaps;
+}
+
+// Whether each trajectory has its own.
+static inline bool has_own_masks(DataFacts facts) {
+  return facts.points == POINTS_OWN || facts.has_gaps;
 }
 
 #define PARAMETER_PREFIX "param."
@@ -42,6 +53,10 @@ static inline int space_dimensions(DataFacts facts) {
 #define DATA_STD "data.std"                   // [channels], never zero
 #define DATA_ENCODED_MEAN "data.encoded.mean" // the same two for the last axis of the latent
 #define DATA_ENCODED_STD "data.encoded.std"
+#define DATA_STATIC_MEAN "data.static_mean" // and for the static fields and the parameters, if there are any
+#define DATA_STATIC_STD "data.static_std"
+#define DATA_PARAMETER_MEAN "data.parameter_mean"
+#define DATA_PARAMETER_STD "data.parameter_std"
 #define DATA_GRID "data.grid"         // [...grid, space axes], the coordinates of a grid's points
 #define DATA_BOUNDS "data.bounds"     // [2, space axes], the least and the greatest coordinates
 #define DATA_DURATION "data.duration" // a scalar: the longest lead time that training draws
@@ -50,8 +65,9 @@ static inline int space_dimensions(DataFacts facts) {
 // Of the samples at hand. A variable that is the same for all of them has a first axis of 1 and ROLE_STATE.
 #define CASE_PREFIX INPUT_PREFIX "case."
 #define CASE_POINTS CASE_PREFIX "x"              // [batch, ...grid, space axes]
-#define CASE_MASK CASE_PREFIX "mask"             // [batch, points, 1], of scattered points
+#define CASE_MASK CASE_PREFIX "mask"             // [batch, ...grid, 1], if has_mask
 #define CASE_PARAMETERS CASE_PREFIX "parameters" // [batch, parameters]
+#define CASE_STATICS CASE_PREFIX "statics"       // [batch, ...grid, statics]
 #define CASE_INDEX CASE_PREFIX "index"           // [batch]
 
 // A state is a field [...grid, channels] in physical units, or a latent.

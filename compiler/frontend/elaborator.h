@@ -114,6 +114,7 @@ struct Elaborator {
   int32_t random_streams;
   TrainingStage *stage;  // NULL outside `train`
   VECTOR(NodeId) losses; // of the stage so far, each once
+  bool mask_read;        // whether the program has asked for case.mask
   bool predicting;       // whether this is a graph that runs from a model file
   int64_t batch;         // of the stage or the prediction
 

@@ -3,7 +3,6 @@
 #include "runtime/data/positions.h"
 #include "runtime/data/ticks.h"
 
-#include <hdf5_hl.h>
 #include <string.h>
 
 typedef struct {
@@ -21,7 +20,7 @@ static void space_clear(Space *space) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Space, space_clear)
 
-static bool open_coordinates(Space *space, Hdf5Id file, GError **error) {
+static bool open_coordinates(Space *space, const Container *file, GError **error) {
   if (!space->names[0] || g_strv_length(space->names) > MAX_SPACE_AXES)
     return fail_with(error, "`coordinates` must name one to three data sets");
   for (char **name = space->names; *name; name++) {
@@ -38,12 +37,12 @@ static bool is_vector(Shape shape) {
 }
 
 // Vectors of one length could be either. What the file says of them wins over the layout's axes.
-static bool is_scattered(const Space *space, Hdf5Id file) {
+static bool is_scattered(const Space *space, const Container *file) {
   const Quantity *first = space->coordinates->pdata[0];
   if (first->labels && strstr(first->labels, axis_letter(AXIS_POINT)))
     return true;
-  g_auto(Hdf5Id) array = H5Dopen2(file, first->name, H5P_DEFAULT);
-  if (array >= 0 && H5DSis_scale(array) > 0)
+  g_autofree char *kind = container_text(file, first->name, "CLASS");
+  if (g_strcmp0(kind, "DIMENSION_SCALE") == 0)
     return false;
   Shape shape = first->shape;
   bool has_components =
@@ -51,7 +50,7 @@ static bool is_scattered(const Space *space, Hdf5Id file) {
   return axes_find(space->order, AXIS_POINT) >= 0 || !is_vector(shape) || has_components;
 }
 
-static bool open_scattered(Space *space, Hdf5Id file, GError **error) {
+static bool open_scattered(Space *space, const Container *file, GError **error) {
   bool is_told = axes_find(space->order, AXIS_POINT) >= 0 && space->order.rank > 1;
   AxisOrder order = is_told ? space->order : (AxisOrder){3, {AXIS_TRAJECTORY, AXIS_TIME, AXIS_POINT}};
   if (!positions_open(&space->positions, file, space->names, order, NULL, error))
@@ -77,12 +76,13 @@ static bool read_space(const Space *space, Dataset *dataset, GError **error) {
     return positions_read(&space->positions, dataset, error);
   Shape grid = space->facts.grid;
   for (int i = 0; i < grid.rank; i++)
-    if (!ticks_read(space->coordinates->pdata[i], AXIS_X + i, grid.size[i], dataset->coordinates[i], error))
+    if (!ticks_read(space->coordinates->pdata[i], AXIS_X + i, whole_axis(grid.size[i]),
+                    dataset->coordinates[i], error))
       return false;
   return true;
 }
 
-Dataset *bare_points_read(Hdf5Id file, const char *path, const Layout *layout, GError **error) {
+Dataset *bare_points_read(const Container *file, const char *path, const Layout *layout, GError **error) {
   g_auto(Space) space = {.names = coordinate_names(file, layout),
                          .coordinates = g_ptr_array_new_with_free_func((GDestroyNotify)quantity_close),
                          .facts.channels = 1};

@@ -28,27 +28,57 @@ int64_t point_set_count(const Dataset *dataset) {
   return dataset->facts.points == POINTS_OWN ? dataset->trajectories : 1;
 }
 
-static bool allocate_floats(float **floats, Shape shape) {
-  *floats = g_try_new0(float, shape_count(shape));
-  return *floats;
-}
-
-static bool allocate_values(Dataset *dataset) {
+Shape table_shape(const Dataset *dataset, Table table) {
   DataFacts facts = dataset->facts;
-  int64_t sets = point_set_count(dataset), points = shape_count(facts.grid);
-  if (facts.points != POINTS_GRID &&
-      !(allocate_floats(&dataset->points, SHAPE(sets, points, facts.dimensions)) &&
-        allocate_floats(&dataset->mask, SHAPE(sets, points))))
-    return false;
-  if (facts.parameters &&
-      !allocate_floats(&dataset->parameters, SHAPE(dataset->trajectories, facts.parameters)))
-    return false;
-  return allocate_floats(&dataset->values, SHAPE(dataset->trajectories, dataset->frames, frame_size(facts)));
+  int64_t points = shape_count(facts.grid);
+  switch (table) {
+  case TABLE_VALUES:
+    return SHAPE(shape_count(SHAPE(dataset->trajectories, dataset->frames)), frame_size(facts));
+  case TABLE_POINTS:
+    return SHAPE(point_set_count(dataset), facts.points == POINTS_GRID ? 0 : points * facts.dimensions);
+  case TABLE_MASK:
+    return SHAPE(has_own_masks(facts) ? dataset->trajectories : 1, has_mask(facts) ? points : 0);
+  case TABLE_PARAMETERS:
+    return SHAPE(dataset->trajectories, facts.parameters);
+  case TABLE_STATICS:
+  case TABLE_KINDS:
+    break;
+  }
+  return SHAPE(dataset->trajectories, shape_count(SHAPE(points, facts.statics)));
 }
 
-static bool allocate(Dataset *dataset, DataExtent extent) {
-  if (extent == DATA_VALUES && !allocate_values(dataset))
-    return false;
+static void set_table(Dataset *dataset, Table table, Store *store) {
+  float **addresses[TABLE_KINDS] = {&dataset->values, &dataset->points, &dataset->mask, &dataset->parameters,
+                                    &dataset->statics};
+  g_clear_pointer(&dataset->stores[table], store_destroy);
+  dataset->stores[table] = store;
+  *addresses[table] = store ? store_values(store) : NULL;
+}
+
+static bool fail_for_room(const Dataset *dataset, const char *cause, GError **error) {
+  double bytes = (double)dataset->trajectories * (double)dataset->frames *
+                 (double)frame_size(dataset->facts) * sizeof(float);
+  return fail_with(error, "%s: there is not enough memory for %.3g GB of data%s%s", dataset->name,
+                   bytes / 1e9, *cause ? "; " : "", cause);
+}
+
+bool dataset_renew_table(Dataset *dataset, Table table, GError **error) {
+  int64_t count = shape_count(table_shape(dataset, table));
+  g_autoptr(GError) cause = NULL;
+  set_table(dataset, table, count ? store_create(count, &cause) : NULL);
+  return !cause || fail_for_room(dataset, cause->message, error);
+}
+
+bool dataset_allocate(Dataset *dataset, Store *values, GError **error) {
+  set_table(dataset, TABLE_VALUES, values);
+  for (Table table = TABLE_VALUES; table < TABLE_KINDS; table++)
+    if (!dataset->stores[table] && !dataset_renew_table(dataset, table, error))
+      return false;
+  return !dataset->points || (dataset->point_counts = g_try_new0(int64_t, point_set_count(dataset))) ||
+         fail_for_room(dataset, "", error);
+}
+
+static bool allocate_ticks(Dataset *dataset) {
   for (int axis = 0; dataset->facts.points == POINTS_GRID && axis < dataset->facts.grid.rank; axis++)
     if (!(dataset->coordinates[axis] = count_up(dataset->facts.grid.size[axis])))
       return false;
@@ -65,28 +95,33 @@ Dataset *dataset_create(const char *name, int64_t trajectories, int64_t frames, 
   g_autoptr(Dataset) dataset = g_new(Dataset, 1);
   *dataset =
       (Dataset){.name = g_strdup(name), .trajectories = trajectories, .frames = frames, .facts = facts};
-  if (!allocate(dataset, extent)) {
-    double bytes = (double)trajectories * (double)frames * (double)frame_size(facts) * sizeof(float);
-    fail_with(error, "%s: there is not enough memory for %.3g GB of data", name, bytes / 1e9);
-    return NULL;
-  }
-  return g_steal_pointer(&dataset);
+  bool ready = (extent == DATA_HEADER || dataset_allocate(dataset, NULL, error)) &&
+               (allocate_ticks(dataset) || fail_for_room(dataset, "", error));
+  return ready ? g_steal_pointer(&dataset) : NULL;
 }
 
 void dataset_destroy(Dataset *dataset) {
   for (int axis = 0; axis < MAX_SPACE_AXES; axis++)
     g_free(dataset->coordinates[axis]);
   g_free(dataset->times);
-  g_free(dataset->values);
-  g_free(dataset->points);
-  g_free(dataset->mask);
-  g_free(dataset->parameters);
+  for (Table table = TABLE_VALUES; table < TABLE_KINDS; table++)
+    set_table(dataset, table, NULL);
+  g_clear_pointer(&dataset->provenance, provenance_destroy);
+  g_free(dataset->point_counts);
+  g_free(dataset->time_units);
   g_free(dataset->name);
   g_free(dataset);
 }
 
+float *dataset_row(const Dataset *dataset, Table table, int64_t row) {
+  Shape shape = table_shape(dataset, table);
+  Store *store = dataset->stores[table];
+  return store ? store_range(store, (shape.size[0] == 1 ? 0 : row) * shape.size[1], shape.size[1]) : NULL;
+}
+
 float *dataset_frame(const Dataset *dataset, int64_t trajectory, int64_t frame) {
-  return dataset->values + (trajectory * dataset->frames + frame) * frame_size(dataset->facts);
+  int64_t size = shape_count(dataset->facts.grid) * dataset->facts.channels;
+  return store_range(dataset->stores[TABLE_VALUES], (trajectory * dataset->frames + frame) * size, size);
 }
 
 double even_time_step(const Dataset *dataset) {
@@ -117,41 +152,42 @@ float *run_values(const Dataset *dataset, DataPart part, int64_t run, int64_t fr
 }
 
 int64_t point_count(const Dataset *dataset, int64_t trajectory) {
-  int64_t padded = shape_count(dataset->facts.grid), count = padded;
-  while (dataset->mask && dataset->mask[trajectory % point_set_count(dataset) * padded + count - 1] == 0)
-    count--;
-  return count;
+  return dataset->point_counts ? dataset->point_counts[trajectory % point_set_count(dataset)]
+                               : shape_count(dataset->facts.grid);
 }
 
 float *scattered_points(const Dataset *dataset, int64_t trajectory) {
-  return dataset->points + trajectory % point_set_count(dataset) * shape_count(points_shape(dataset->facts));
+  return dataset_row(dataset, TABLE_POINTS, trajectory);
 }
 
 void pad_points(Dataset *dataset, int64_t set, int64_t count) {
   int64_t padded = shape_count(dataset->facts.grid), dimensions = dataset->facts.dimensions;
-  float *points = scattered_points(dataset, set);
+  float *points = scattered_points(dataset, set), *mask = dataset_row(dataset, TABLE_MASK, set);
   for (int64_t i = count * dimensions; i < padded * dimensions; i++)
     points[i] = points[i - dimensions];
   for (int64_t point = 0; point < padded; point++)
-    dataset->mask[set * padded + point] = point < count ? 1 : 0;
+    mask[point] = point < count ? 1 : 0;
+  dataset->point_counts[set] = count;
 }
 
-static void copy_row(float *to, int64_t to_row, const float *from, int64_t from_row, int64_t width) {
-  memcpy(to + to_row * width, from + from_row * width, width * sizeof *to);
+void dataset_copy_grid(Dataset *dataset, const Dataset *from) {
+  DataFacts facts = dataset->facts;
+  for (int axis = 0; facts.points == POINTS_GRID && axis < facts.grid.rank; axis++)
+    memcpy(dataset->coordinates[axis], from->coordinates[axis], facts.grid.size[axis] * sizeof(double));
 }
 
 void dataset_copy_cases(Dataset *dataset, const Dataset *points, const Dataset *parameters, DataPart runs) {
-  DataFacts facts = dataset->facts;
-  for (int axis = 0; facts.points == POINTS_GRID && axis < facts.grid.rank; axis++)
-    memcpy(dataset->coordinates[axis], points->coordinates[axis], facts.grid.size[axis] * sizeof(double));
-  for (int64_t set = 0; facts.points != POINTS_GRID && set < point_set_count(dataset); set++) {
-    int64_t source = run_frame(runs, set, 0).trajectory % point_set_count(points);
-    copy_row(dataset->points, set, points->points, source, facts.grid.size[0] * facts.dimensions);
-    copy_row(dataset->mask, set, points->mask, source, facts.grid.size[0]);
+  dataset_copy_grid(dataset, points);
+  for (Table table = TABLE_POINTS; table < TABLE_KINDS; table++) {
+    Shape shape = table_shape(dataset, table);
+    for (int64_t run = 0; shape.size[1] && run < shape.size[0]; run++)
+      memcpy(dataset_row(dataset, table, run),
+             dataset_row(table == TABLE_PARAMETERS ? parameters : points, table,
+                         run_frame(runs, run, 0).trajectory),
+             shape.size[1] * sizeof(float));
   }
-  for (int64_t run = 0; facts.parameters && run < dataset->trajectories; run++)
-    copy_row(dataset->parameters, run, parameters->parameters, run_frame(runs, run, 0).trajectory,
-             facts.parameters);
+  for (int64_t set = 0; dataset->points && set < point_set_count(dataset); set++)
+    dataset->point_counts[set] = point_count(points, run_frame(runs, set, 0).trajectory);
 }
 
 Shape points_shape(DataFacts facts) {

@@ -27,6 +27,3 @@ bool hdf5_fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 Hdf5Id hdf5_open(const char *path, GError **error);
 
 bool hdf5_has(Hdf5Id file, const char *name);
-
-// "t [8], u [11, 8, 20]", cut short if there is much. The caller frees it.
-char *hdf5_list_contents(Hdf5Id file);

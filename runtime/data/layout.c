@@ -1,9 +1,13 @@
 #include "runtime/data/layout.h"
 
-#include <string.h>
-
 Layout layout_plain(void) {
   return (Layout){.fields = g_strdupv((char *[]){"u", NULL}), .time = g_strdup("t")};
+}
+
+Layout layout_copy(const Layout *layout) {
+  return (Layout){g_strdupv(layout->fields),      g_strdup(layout->axes),        g_strdup(layout->time),
+                  g_strdupv(layout->coordinates), g_strdupv(layout->parameters), g_strdupv(layout->statics),
+                  g_strdupv(layout->initial)};
 }
 
 void layout_clear(Layout *layout) {
@@ -12,6 +16,8 @@ void layout_clear(Layout *layout) {
   g_free(layout->time);
   g_strfreev(layout->coordinates);
   g_strfreev(layout->parameters);
+  g_strfreev(layout->statics);
+  g_strfreev(layout->initial);
   *layout = (Layout){0};
 }
 
@@ -23,78 +29,31 @@ static json_t *names_to_json(GStrv names) {
 }
 
 json_t *layout_to_json(const Layout *layout) {
-  return json_pack("{s:o, s:s?, s:s?, s:o*, s:o*}", "fields", names_to_json(layout->fields), "axes",
-                   layout->axes, "time", layout->time, "coordinates", names_to_json(layout->coordinates),
-                   "parameters", names_to_json(layout->parameters));
+  json_t *time = layout->time && !*layout->time ? json_null() : json_string(layout->time);
+  // clang-format off
+  return json_pack("{s:o*, s:s*, s:o*, s:o*, s:o*, s:o*, s:o*}",
+      "fields", names_to_json(layout->fields),
+      "axes", layout->axes,
+      "time", time,
+      "coordinates", names_to_json(layout->coordinates),
+      "parameters", names_to_json(layout->parameters),
+      "statics", names_to_json(layout->statics),
+      "initial", names_to_json(layout->initial));
+  // clang-format on
 }
 
-static const struct {
-  const char *letter, *noun;
-} AXES[AXIS_KINDS] = {
-    [AXIS_TRAJECTORY] = {"n", "trajectory"},
-    [AXIS_TIME] = {"t", "frame"},
-    [AXIS_X] = {"x", "x"},
-    [AXIS_Y] = {"y", "y"},
-    [AXIS_Z] = {"z", "z"},
-    [AXIS_POINT] = {"p", "point"},
-    [AXIS_COMPONENT] = {"c", "component"},
-};
-
-const char *axis_letter(Axis axis) {
-  return AXES[axis].letter;
-}
-
-const char *axis_noun(Axis axis) {
-  return AXES[axis].noun;
-}
-
-int axes_find(AxisOrder order, Axis axis) {
-  for (int place = 0; place < order.rank; place++)
-    if (order.axis[place] == axis)
-      return place;
-  return -1;
-}
-
-static Axis axis_named(const char *letter) {
-  Axis axis = AXIS_TRAJECTORY;
-  while (axis < AXIS_KINDS && strcmp(letter, axis_letter(axis)) != 0)
-    axis++;
-  return axis;
-}
-
-bool axes_parse(const char *text, AxisOrder *order, GError **error) {
-  g_auto(GStrv) letters = g_strsplit(text, ",", -1);
-  *order = (AxisOrder){0};
-  for (char **letter = letters; *letter; letter++) {
-    Axis axis = axis_named(g_strstrip(*letter));
-    if (axis == AXIS_KINDS)
-      return fail_with(error, "axes \"%s\": `%s` is none of n, t, x, y, z, p and c", text, *letter);
-    if (axes_find(*order, axis) >= 0)
-      return fail_with(error, "axes \"%s\": `%s` comes twice", text, *letter);
-    order->axis[order->rank++] = axis;
+GStrv split_names(const char *list) {
+  GPtrArray *names = g_ptr_array_new();
+  int depth = 0;
+  for (const char *start = list, *end = list; *list; end++) {
+    depth += (*end == '[') - (*end == ']');
+    if (*end && (*end != ',' || depth > 0))
+      continue;
+    g_ptr_array_add(names, g_strndup(start, end - start));
+    start = end + 1;
+    if (!*end)
+      break;
   }
-  return true;
-}
-
-bool axes_parse_field(const char *text, AxisOrder *order, GError **error) {
-  if (!axes_parse(text, order, error))
-    return false;
-  bool scattered = axes_find(*order, AXIS_POINT) >= 0;
-  for (int place = 0; scattered && place < order->rank; place++)
-    if (is_grid_axis(order->axis[place]))
-      return fail_with(error, "axes \"%s\": `p` is for scattered points and `%s` for a grid; give only one",
-                       text, axis_letter(order->axis[place]));
-  Axis last = axes_find(*order, AXIS_Z) >= 0 ? AXIS_Y : AXIS_X;
-  for (Axis needed = AXIS_TIME; needed <= (scattered ? AXIS_TIME : last); needed++)
-    if (axes_find(*order, needed) < 0)
-      return fail_with(error, "axes \"%s\": `%s` is missing", text, axis_letter(needed));
-  return true;
-}
-
-AxisOrder axes_remove(AxisOrder order, int place) {
-  AxisOrder rest = {0};
-  for (int i = 0; i < order.rank; i++)
-    if (i != place)
-      rest.axis[rest.rank++] = order.axis[i];
-  return rest;
+  g_ptr_array_add(names, NULL);
+  return (GStrv)g_ptr_array_free(names, false);
 }

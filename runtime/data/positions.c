@@ -2,20 +2,19 @@
 
 #include "runtime/data/rounding.h"
 
-#include <hdf5_hl.h>
 #include <inttypes.h>
 #include <math.h>
 
 // ---- Their names
 
 // 0 if the file lacks it.
-static int stored_rank(Hdf5Id file, const char *name) {
-  int rank = 0;
-  return H5LTget_dataset_ndims(file, name, &rank) < 0 ? 0 : rank;
+static int stored_rank(const Container *file, const char *name) {
+  g_autoptr(StoredArray) array = stored_array_open(file, name, NULL);
+  return array ? array->shape.rank : 0;
 }
 
 // A `z` with more axes than `x` is something else, such as the latents that the writer adds.
-GStrv coordinate_names(Hdf5Id file, const Layout *layout) {
+GStrv coordinate_names(const Container *file, const Layout *layout) {
   if (layout->coordinates)
     return g_strdupv(layout->coordinates);
   bool has_y = stored_rank(file, "y");
@@ -36,13 +35,6 @@ static const Mask CANDIDATES[] = {
     1 << AXIS_TRAJECTORY | 1 << AXIS_TIME,
     1 << AXIS_TRAJECTORY | 1 << AXIS_TIME | 1 << AXIS_COMPONENT,
 };
-
-static AxisOrder keep_axes(AxisOrder order, Mask kept) {
-  for (int place = order.rank - 1; place >= 0; place--)
-    if (!mask_has(kept, order.axis[place]))
-      order = axes_remove(order, place);
-  return order;
-}
 
 static bool order_fits(const Positions *positions, AxisOrder order, Axis series_axis, const Quantity *field) {
   const Quantity *quantity = positions->quantities[0];
@@ -71,7 +63,7 @@ static bool find_order(const Positions *positions, AxisOrder fields, const Quant
   const AxisOrder orders[] = {fields, {4, {AXIS_TRAJECTORY, AXIS_TIME, AXIS_POINT, AXIS_COMPONENT}}};
   for (size_t i = 0; i < G_N_ELEMENTS(CANDIDATES); i++)
     for (size_t j = 0; j < G_N_ELEMENTS(orders); j++) {
-      *order = keep_axes(orders[j], CANDIDATES[i] | mask_of(AXIS_POINT));
+      *order = axes_keep(orders[j], CANDIDATES[i] | mask_of(AXIS_POINT));
       if (order_fits(positions, *order, fields.axis[0], field))
         return true;
     }
@@ -88,7 +80,7 @@ static bool fail_misfit(const Positions *positions, const Quantity *field, GErro
                    these, quantity_size(field, AXIS_POINT), other, shapes);
 }
 
-static bool add_quantity(Positions *positions, Hdf5Id file, const char *name, GError **error) {
+static bool add_quantity(Positions *positions, const Container *file, const char *name, GError **error) {
   Quantity *quantity = quantity_open(file, name, error);
   if (!quantity)
     return false;
@@ -100,8 +92,8 @@ static bool add_quantity(Positions *positions, Hdf5Id file, const char *name, GE
   return fail_with(error, "the coordinates %s and %s differ in shape", one, other);
 }
 
-bool positions_open(Positions *positions, Hdf5Id file, GStrv names, AxisOrder order, const Quantity *field,
-                    GError **error) {
+bool positions_open(Positions *positions, const Container *file, GStrv names, AxisOrder order,
+                    const Quantity *field, GError **error) {
   *positions = (Positions){0};
   if (!names[0] || g_strv_length(names) > MAX_SPACE_AXES)
     return fail_with(error, "scattered points need `coordinates` to name one data set of positions, or one "
@@ -206,7 +198,7 @@ static bool find_padding(const Positions *positions, Dataset *dataset, int64_t s
 bool positions_read(const Positions *positions, Dataset *dataset, GError **error) {
   for (int i = 0; i < positions->count; i++) {
     Filling filling = {positions->quantities[i], dataset, i, rounding_begin()};
-    if (!quantity_read(filling.quantity, take_positions, &filling, error) ||
+    if (!quantity_read(filling.quantity, ACCEPT_NAN, take_positions, &filling, error) ||
         !rounding_check(filling.rounding, filling.quantity->name, error))
       return false;
   }

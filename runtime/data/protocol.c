@@ -10,11 +10,17 @@ static bool read_shares(const json_t *value, void *target) {
   bool read = json_array_size(list) == 2
                   ? json_unpack(list, "[FF!]", &shares->training, &shares->test) == 0
                   : json_unpack(list, "[FFF!]", &shares->training, &shares->validation, &shares->test) == 0;
-  return read && shares->training > 0 && shares->validation >= 0 && shares->test >= 0 &&
-         fabs(shares->training + shares->validation + shares->test - 1) < 1e-6;
+  if (!read || !(shares->training > 0 && shares->validation >= 0 && shares->test >= 0))
+    return false;
+  double sum = shares->training + shares->validation + shares->test;
+  if (floor(shares->training) + floor(shares->validation) + floor(shares->test) != sum)
+    return fabs(sum - 1) < 1e-6;
+  *shares = (SplitShares){shares->training / sum, shares->validation / sum, shares->test / sum};
+  return true;
 }
 
-const OptionType OPTION_SHARES = {"the shares [training, validation, test], which add up to 1", read_shares};
+const OptionType OPTION_SHARES = {
+    "the shares [training, validation, test], which add up to 1 or are whole counts", read_shares};
 
 bool cut_into_windows(const Dataset *dataset, const Protocol *protocol, DataPart *part, GError **error) {
   if (!protocol->window || part->trajectories == 0)

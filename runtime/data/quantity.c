@@ -1,5 +1,7 @@
 #include "runtime/data/quantity.h"
 
+#include "runtime/data/labels.h"
+
 #include <string.h>
 
 static Piece *piece_at(const Quantity *quantity, int64_t index) {
@@ -10,6 +12,7 @@ static Piece *piece_at(const Quantity *quantity, int64_t index) {
 
 static void clear_piece(void *piece) {
   g_free(((Piece *)piece)->name);
+  g_free(((Piece *)piece)->home);
 }
 
 static int compare_pieces(const void *first, const void *second) {
@@ -18,30 +21,22 @@ static int compare_pieces(const void *first, const void *second) {
                                 : (a->number > b->number) - (a->number < b->number);
 }
 
-// A name "runs/case_*.out/u" in its parts.
-typedef struct {
-  const char *group;          // "runs/"
-  const char *prefix, *after; // "case_" and ".out/u"
-  GArray *pieces;
-} Pattern;
-
-static herr_t match_link(G_GNUC_UNUSED hid_t group, const char *link, G_GNUC_UNUSED const H5L_info_t *info,
-                         void *context) {
-  const Pattern *pattern = context;
-  if (!g_str_has_prefix(link, pattern->prefix) || !g_ascii_isdigit(link[strlen(pattern->prefix)]))
-    return 0;
+// For "runs/case_*.out/u", the group is "runs/", the prefix "case_", and `after` is ".out/u".
+static void match_link(const char *link, const char *group, const char *prefix, const char *after,
+                       GArray *pieces) {
+  if (!g_str_has_prefix(link, prefix) || !g_ascii_isdigit(link[strlen(prefix)]))
+    return;
   char *suffix;
-  Piece piece = {.number = g_ascii_strtoull(link + strlen(pattern->prefix), &suffix, 10)};
-  size_t length = strcspn(pattern->after, "/");
-  if (strlen(suffix) == length && strncmp(suffix, pattern->after, length) == 0) {
-    piece.name = g_strconcat(pattern->group, link, pattern->after + length, NULL);
-    g_array_append_val(pattern->pieces, piece);
+  Piece piece = {.number = g_ascii_strtoull(link + strlen(prefix), &suffix, 10)};
+  size_t length = strcspn(after, "/@[");
+  if (strlen(suffix) == length && strncmp(suffix, after, length) == 0) {
+    piece.name = g_strconcat(group, link, after + length, NULL);
+    g_array_append_val(pieces, piece);
   }
-  return 0;
 }
 
 // The pieces' names and numbers. A group that matches counts even if it lacks the data set.
-static GArray *list_pieces(Hdf5Id file, const char *name) {
+static GArray *list_pieces(const Container *file, const char *name) {
   GArray *pieces = g_array_new(false, false, sizeof(Piece));
   g_array_set_clear_func(pieces, clear_piece);
   const char *star = strchr(name, '*'), *start = star;
@@ -50,18 +45,16 @@ static GArray *list_pieces(Hdf5Id file, const char *name) {
   while (start > name && start[-1] != '/')
     start--;
   g_autofree char *group = g_strndup(name, start - name), *prefix = g_strndup(start, star - start);
-  H5Literate_by_name(file, *group ? group : "/", H5_INDEX_NAME, H5_ITER_NATIVE, NULL, match_link,
-                     &(Pattern){group, prefix, star + 1, pieces}, H5P_DEFAULT);
+  g_autoptr(GPtrArray) links = container_list(file, group);
+  for (guint i = 0; i < links->len; i++)
+    match_link(links->pdata[i], group, prefix, star + 1, pieces);
   g_array_sort(pieces, compare_pieces);
   return pieces;
 }
 
-bool quantity_exists(Hdf5Id file, const char *name) {
+bool quantity_exists(const Container *file, const char *name) {
   g_autoptr(GArray) pieces = list_pieces(file, name);
-  if (!pieces->len)
-    return false;
-  g_auto(Hdf5Id) array = H5Dopen2(file, g_array_index(pieces, Piece, 0).name, H5P_DEFAULT);
-  return array >= 0;
+  return pieces->len && stored_array_exists(file, g_array_index(pieces, Piece, 0).name);
 }
 
 // ---- Shapes
@@ -82,14 +75,21 @@ static bool fail_unlike(const Piece *first, const Piece *other, GError **error) 
   return fail_with(error, "%s and %s differ in shape", one, two);
 }
 
-// A series runs over the trajectories unless its pieces do.
-static char *find_labels(const Quantity *quantity, const StoredArray *array) {
-  g_autofree char *labels = stored_array_labels(array);
-  if (!labels || !quantity->is_series)
-    return g_steal_pointer(&labels);
-  return strchr(labels, *axis_letter(AXIS_TRAJECTORY))
-             ? NULL
-             : g_strconcat(axis_letter(AXIS_TRAJECTORY), ",", labels, NULL);
+// A series runs over the trajectories, if its pieces have frames and no trajectories of their own.
+static void describe_axes(Quantity *quantity, const StoredArray *array) {
+  int stacked = quantity->is_series;
+  AxisOrder order = labelled_axes(array);
+  g_autofree char *labels = order.rank ? axes_to_text(order) : NULL;
+  if (labels && (!stacked || (axes_have(order, AXIS_TIME) && !axes_have(order, AXIS_TRAJECTORY))))
+    quantity->labels = g_strconcat(stacked ? "n," : "", labels, NULL);
+  quantity->slices[0] = whole_axis(quantity->pieces->len);
+  quantity->scales = g_new0(char *, stacked + array->shape.rank + 1);
+  for (int axis = -stacked; axis < array->shape.rank; axis++) {
+    g_auto(Dimension) dimension = axis < 0 ? (Dimension){0} : stored_array_dimension(array, axis);
+    quantity->scales[stacked + axis] = g_strdup(dimension.scale ? dimension.scale : "");
+    if (axis >= 0)
+      quantity->slices[stacked + axis] = stored_array_slice(array, axis);
+  }
 }
 
 static bool measure_piece(Quantity *quantity, guint index, GError **error) {
@@ -98,9 +98,11 @@ static bool measure_piece(Quantity *quantity, guint index, GError **error) {
   if (!array)
     return false;
   piece->shape = array->shape;
+  piece->home = stored_array_home(array);
+  quantity->has_markers |= array->marker_count > 0;
   if (index == 0) {
     quantity->shape = piece->shape;
-    quantity->labels = find_labels(quantity, array);
+    describe_axes(quantity, array);
   }
   if (piece->shape.rank != quantity->shape.rank)
     return fail_unlike(piece_at(quantity, 0), piece, error);
@@ -109,14 +111,14 @@ static bool measure_piece(Quantity *quantity, guint index, GError **error) {
   return true;
 }
 
-Quantity *quantity_open(Hdf5Id file, const char *name, GError **error) {
+Quantity *quantity_open(const Container *file, const char *name, GError **error) {
   g_autoptr(Quantity) quantity = g_new(Quantity, 1);
   *quantity = (Quantity){.file = file,
                          .name = g_strdup(name),
                          .is_series = strchr(name, '*'),
                          .pieces = list_pieces(file, name)};
   if (!quantity->pieces->len) {
-    g_autofree char *contents = hdf5_list_contents(file);
+    g_autofree char *contents = container_summary(file);
     fail_with(error, "no name fits `%s` with a number for the `*`; the file holds %s", name, contents);
     return NULL;
   }
@@ -131,6 +133,7 @@ Quantity *quantity_open(Hdf5Id file, const char *name, GError **error) {
 void quantity_close(Quantity *quantity) {
   g_array_unref(quantity->pieces);
   g_free(quantity->labels);
+  g_strfreev(quantity->scales);
   g_free(quantity->name);
   g_free(quantity);
 }
@@ -156,8 +159,16 @@ bool quantity_set_order(Quantity *quantity, AxisOrder order, GError **error) {
 }
 
 int64_t quantity_size(const Quantity *quantity, Axis axis) {
+  Shape sizes = {0};
+  for (int place = 0; place < quantity->order.rank; place++)
+    if (quantity->order.axis[place] == axis)
+      sizes.size[sizes.rank++] = quantity->shape.size[place];
+  return shape_count(sizes);
+}
+
+Slice quantity_slice(const Quantity *quantity, Axis axis) {
   int place = axes_find(quantity->order, axis);
-  return place < 0 ? 1 : quantity->shape.size[place];
+  return place < 0 ? whole_axis(1) : quantity->slices[place];
 }
 
 int64_t quantity_point_count(const Quantity *quantity, int64_t trajectory) {
@@ -176,39 +187,61 @@ bool quantities_check_numbers(const Quantity *first, const Quantity *other, GErr
 
 // ---- Values
 
-static bool read_piece(const Quantity *quantity, int64_t index, BlockTaker take, void *context,
-                       GError **error) {
+static bool read_piece(const Quantity *quantity, int64_t index, Acceptance accepted, BlockTaker take,
+                       void *context, GError **error) {
   g_autoptr(StoredArray) array = stored_array_open(quantity->file, piece_at(quantity, index)->name, error);
   if (!array)
     return false;
   bool stacked = quantity->is_series;
   array->order = stacked && quantity->order.rank ? axes_remove(quantity->order, 0) : quantity->order;
-  array->allows_nan = axes_find(quantity->order, AXIS_POINT) >= 0;
   if (!stored_array_check_written(array, error))
     return false;
-  for (int64_t row = 0; row < array->shape.size[0]; row += array->row_step) {
-    int64_t rows = MIN(array->row_step, array->shape.size[0] - row);
-    g_autofree double *values = stored_array_read(array, row, rows, error);
-    ValueBlock block = {values, stacked ? shape_insert(array->shape, 0, 1) : array->shape, {index}};
-    block.shape.size[stacked] = rows;
-    block.corner[stacked] = row;
-    if (!values || !take(&block, context, error))
+  Shape tile = stored_array_tile(array), tiles = tile;
+  for (int axis = 0; axis < tile.rank; axis++)
+    tiles.size[axis] = divide_up(array->shape.size[axis], tile.size[axis]);
+  g_autofree double *values = g_try_new(double, shape_count(tile));
+  if (!values)
+    return fail_with(error, "there is not enough memory to read `%s`", array->name);
+  for (int64_t number = 0; number < shape_count(tiles); number++) {
+    ValueBlock block = {values, tile, {index}};
+    int64_t *corner = block.corner + stacked;
+    shape_unravel(tiles, number, corner);
+    for (int axis = 0; axis < tile.rank; axis++) {
+      corner[axis] *= tile.size[axis];
+      block.shape.size[axis] = MIN(tile.size[axis], array->shape.size[axis] - corner[axis]);
+    }
+    if (!stored_array_read(array, corner, block.shape, accepted, values, error))
+      return false;
+    block.shape = stacked ? shape_insert(block.shape, 0, 1) : block.shape;
+    if (!take(&block, context, error))
       return false;
   }
   return true;
 }
 
-bool quantity_read(const Quantity *quantity, BlockTaker take, void *context, GError **error) {
+bool quantity_read(const Quantity *quantity, Acceptance accepted, BlockTaker take, void *context,
+                   GError **error) {
   for (guint i = 0; i < quantity->pieces->len; i++)
-    if (!read_piece(quantity, i, take, context, error))
+    if (!read_piece(quantity, i, accepted, take, context, error))
       return false;
   return true;
 }
 
-static bool append_block(const ValueBlock *block, void *context, G_GNUC_UNUSED GError **error) {
-  double **end = context;
-  memcpy(*end, block->values, shape_count(block->shape) * sizeof(double));
-  *end += shape_count(block->shape);
+typedef struct {
+  Shape shape;
+  double *values;
+} Whole;
+
+static bool copy_block(const ValueBlock *block, void *context, G_GNUC_UNUSED GError **error) {
+  const Whole *whole = context;
+  int64_t width = block->shape.size[block->shape.rank - 1];
+  for (int64_t i = 0, count = shape_count(block->shape); i < count; i += width) {
+    int64_t index[MAX_RANK];
+    shape_unravel(block->shape, i, index);
+    for (int axis = 0; axis < block->shape.rank; axis++)
+      index[axis] += block->corner[axis];
+    memcpy(whole->values + shape_ravel(whole->shape, index), block->values + i, width * sizeof(double));
+  }
   return true;
 }
 
@@ -220,6 +253,6 @@ double *quantity_read_whole(const Quantity *quantity, GError **error) {
     fail_with(error, "there is not enough memory to read `%s`", quantity->name);
     return NULL;
   }
-  double *end = values;
-  return quantity_read(quantity, append_block, &end, error) ? g_steal_pointer(&values) : NULL;
+  Whole whole = {quantity->shape, values};
+  return quantity_read(quantity, ACCEPT_FINITE, copy_block, &whole, error) ? g_steal_pointer(&values) : NULL;
 }

@@ -1,6 +1,6 @@
 // What one name in a layout stands for: a data set, or, if the name has a `*`, a series of data sets that are
 // stacked along a new first axis in the order of the numbers that stand in its place.
-// Messages do not name the file. Call these under hdf5_silence.
+// Messages do not name the file.
 #pragma once
 
 #include "runtime/data/stored_array.h"
@@ -9,21 +9,25 @@ typedef struct {
   char *name;
   uint64_t number; // in the place of the `*`
   Shape shape;
+  char *home; // the file that holds it, which a link may have led to; may be NULL
 } Piece;
 
 typedef struct {
-  Hdf5Id file; // borrowed
+  const Container *file; // borrowed
   char *name;
   bool is_series;
-  GArray *pieces;  // of Piece; at least one. They are opened one at a time, as each holds a cache of chunks.
-  Shape shape;     // with the greatest size along each axis; a size may be 0
-  char *labels;    // the axes as the file labels them, "n,t,x", or NULL
-  AxisOrder order; // empty until quantity_set_order
+  GArray *pieces; // of Piece; at least one. They are opened one at a time, as each holds a cache of chunks.
+  Shape shape;    // with the greatest size along each axis; a size may be 0
+  Slice slices[MAX_RANK]; // what the name's subscript takes of each axis
+  char *labels;           // the axes as the file labels them, "n,t,x", or NULL
+  GStrv scales;           // for each axis, the data set that the file gives as its coordinates, or ""
+  bool has_markers;       // of missing values
+  AxisOrder order;        // empty until quantity_set_order
 } Quantity;
 
-bool quantity_exists(Hdf5Id file, const char *name);
+bool quantity_exists(const Container *file, const char *name);
 
-Quantity *quantity_open(Hdf5Id file, const char *name, GError **error);
+Quantity *quantity_open(const Container *file, const char *name, GError **error);
 void quantity_close(Quantity *quantity);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Quantity, quantity_close)
 
@@ -35,6 +39,9 @@ bool quantity_set_order(Quantity *quantity, AxisOrder order, GError **error);
 
 // 1 if it has no such axis.
 int64_t quantity_size(const Quantity *quantity, Axis axis);
+
+// All of one index if it has no such axis.
+Slice quantity_slice(const Quantity *quantity, Axis axis);
 
 // The length of the axis `p` in one trajectory.
 int64_t quantity_point_count(const Quantity *quantity, int64_t trajectory);
@@ -51,9 +58,10 @@ typedef struct {
 
 typedef bool (*BlockTaker)(const ValueBlock *block, void *context, GError **error);
 
-// Hands over all values in the order that they have on disk. They are finite, except that a quantity with the
-// axis `p` may hold NaN, which only the caller can tell from padding.
-bool quantity_read(const Quantity *quantity, BlockTaker take, void *context, GError **error);
+// Hands over all values, in boxes that suit both the disk and the order of a data set's axes. Of two boxes
+// that differ along one axis only, the earlier comes first.
+bool quantity_read(const Quantity *quantity, Acceptance accepted, BlockTaker take, void *context,
+                   GError **error);
 
-// All values of a quantity whose order is not set, for the caller to free.
+// All values, row-major, for the caller to free.
 double *quantity_read_whole(const Quantity *quantity, GError **error);

@@ -43,6 +43,13 @@ static bool read_text_or_none(const json_t *value, void *target) {
   return read_text(value, target) || json_is_null(value);
 }
 
+static bool read_name(const json_t *value, void *target) {
+  bool read = read_text_or_none(value, target);
+  if (!*(char **)target)
+    *(char **)target = g_strdup("");
+  return read;
+}
+
 // A lone value counts as a list of one, and none as an empty list.
 static size_t list_length(const json_t *value) {
   return json_is_array(value) ? json_array_size(value) : !json_is_null(value);
@@ -80,6 +87,7 @@ const OptionType OPTION_SEED = {"a whole number from 0 to 2147483647", read_seed
 const OptionType OPTION_FLAG = {"true or false", read_flag};
 const OptionType OPTION_TEXT = {"a string", read_text};
 const OptionType OPTION_TEXT_OR_NONE = {"a string or none", read_text_or_none};
+const OptionType OPTION_NAME = {"a string or none", read_name};
 const OptionType OPTION_NAMES = {"a string or a list of strings", read_names};
 const OptionType OPTION_GRID = {"a list of one to three sizes", read_grid};
 

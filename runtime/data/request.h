@@ -15,6 +15,7 @@ extern const OptionType OPTION_SEED;          // int64_t, from 0
 extern const OptionType OPTION_FLAG;          // bool
 extern const OptionType OPTION_TEXT;          // char *, which replaces and frees the old one
 extern const OptionType OPTION_TEXT_OR_NONE;  // the same; none is NULL
+extern const OptionType OPTION_NAME;          // the same; none is empty
 extern const OptionType OPTION_NAMES;         // GStrv, likewise, from a string or a list; none is empty
 extern const OptionType OPTION_GRID;          // Shape, from a size or a list of sizes
 

@@ -14,7 +14,7 @@ Rounding rounding_begin(void) {
 
 void rounding_add(Rounding *rounding, const double *values, int64_t count) {
   for (int64_t i = 0; i < count; i++) {
-    if (isnan(values[i]))
+    if (!isfinite(values[i]))
       continue;
     // Kernels flush subnormal numbers to zero.
     double kept = fabs(values[i]) < FLT_MIN ? 0 : (float)values[i];
@@ -27,7 +27,7 @@ void rounding_add(Rounding *rounding, const double *values, int64_t count) {
 bool rounding_check(Rounding rounding, const char *field, GError **error) {
   double range = rounding.highest - rounding.lowest;
   double size = MAX(fabs(rounding.lowest), fabs(rounding.highest));
-  if (rounding.worst_error <= TOLERATED_ERROR * range || range <= SOLVER_NOISE * size)
+  if (range < 0 || rounding.worst_error <= TOLERATED_ERROR * range || range <= SOLVER_NOISE * size)
     return true;
   return fail_with(
       error,

@@ -11,7 +11,7 @@ typedef struct {
 } Rounding;
 
 Rounding rounding_begin(void);
-// Passes over NaN.
+// Passes over what is not finite.
 void rounding_add(Rounding *rounding, const double *values, int64_t count);
 
 // Fails if little would be left of the differences between the values.

@@ -2,128 +2,176 @@
 
 #include <float.h>
 #include <inttypes.h>
-#include <math.h>
+#include <string.h>
 
-enum { VALUES_PER_READ = 1 << 18, MAX_STORED_RANK = 6 };
+enum { VALUES_PER_READ = 1 << 18, SHORTEST_RUN = 256 };
 
 // ---- Opening
 
-static bool is_scalar(Hdf5Id space) {
-  return H5Sget_simple_extent_type(space) == H5S_SCALAR;
+static StoredArray *begin(const Container *file, const char *name) {
+  StoredArray *array = g_new(StoredArray, 1);
+  *array = (StoredArray){
+      .file = file, .name = g_strdup(name), .path = g_strndup(name, find_subscript(name) - name), .scale = 1};
+  return array;
 }
 
-static bool read_shape(StoredArray *array, GError **error) {
-  g_auto(Hdf5Id) type = H5Dget_type(array->id);
-  if (H5Tget_class(type) != H5T_FLOAT && H5Tget_class(type) != H5T_INTEGER)
-    return fail_with(error, "`%s` does not hold real numbers", array->name);
-  g_auto(Hdf5Id) space = H5Dget_space(array->id);
-  hsize_t sizes[H5S_MAX_RANK] = {1};
-  int rank = is_scalar(space) ? 1 : H5Sget_simple_extent_dims(space, sizes, NULL);
-  if (rank < 1 || rank > MAX_STORED_RANK)
-    return fail_with(error, "`%s` has %d axes, and must have 1 to %d", array->name, rank, MAX_STORED_RANK);
-  array->shape.rank = rank;
-  for (int axis = 0; axis < rank; axis++)
-    array->shape.size[axis] = (int64_t)MIN(sizes[axis], (hsize_t)INT64_MAX);
-  return true;
-}
-
-static bool check_storage(const StoredArray *array, Hdf5Id creation, GError **error) {
-  if (H5Pget_layout(creation) == H5D_VIRTUAL)
-    return fail_with(error,
-                     "`%s` is a virtual data set, whose missing sources would read as zeros; "
-                     "copy it with h5repack -l CONTI",
-                     array->name);
-  for (int i = 0; i < H5Pget_nfilters(creation); i++) {
-    char name[64] = "";
-    H5Z_filter_t filter = H5Pget_filter2(creation, i, NULL, NULL, NULL, sizeof name, name, NULL);
-    if (H5Zfilter_avail(filter) <= 0)
-      return fail_with(error,
-                       "`%s` needs HDF5 filter %d (%s), which is not installed; "
-                       "store it with gzip, or set HDF5_PLUGIN_PATH",
-                       array->name, filter, name);
+// False if there is nothing of its name, with an error only if there is more to say.
+static bool find(StoredArray *array, GError **error) {
+  const char *at = strrchr(array->path, '@');
+  if (at) {
+    g_autofree char *owner = g_strndup(array->path, at - array->path);
+    g_auto(Attribute) attribute = container_attribute(array->file, owner, at + 1);
+    array->numbers = g_steal_pointer(&attribute.numbers);
   }
-  return true;
+  if (array->numbers)
+    array->header = (ArrayHeader){.shape = SHAPE(array->numbers->len), .is_numeric = true};
+  return array->numbers ||
+         array->file->format->open_array(array->file->file, array->path, &array->header, error);
 }
 
-// Whole chunks, so that none is inflated twice.
-static int64_t choose_row_step(const StoredArray *array, Hdf5Id creation) {
-  hsize_t chunk[H5S_MAX_RANK];
-  if (H5Pget_layout(creation) == H5D_CHUNKED && H5Pget_chunk(creation, H5S_MAX_RANK, chunk) > 0)
-    return (int64_t)chunk[0];
-  int64_t row_size = shape_count(shape_remove(array->shape, 0));
-  return MAX(1, VALUES_PER_READ / MAX(1, row_size));
+bool stored_array_exists(const Container *file, const char *name) {
+  g_autoptr(StoredArray) array = begin(file, name);
+  g_autoptr(GError) fault = NULL;
+  return find(array, &fault) || fault;
 }
 
 // Gives how many numbers the attribute has, which is 0 if it is absent, or -1 and an error.
-static int read_attribute(const StoredArray *array, const char *name, double *numbers, int room,
-                          GError **error) {
-  if (H5Aexists(array->id, name) <= 0)
-    return 0;
-  g_auto(Hdf5Id) attribute = H5Aopen(array->id, name, H5P_DEFAULT);
-  g_auto(Hdf5Id) space = H5Aget_space(attribute);
-  hssize_t count = H5Sget_simple_extent_npoints(space);
-  if (count >= 1 && count <= room && H5Aread(attribute, H5T_NATIVE_DOUBLE, numbers) >= 0)
-    return (int)count;
-  fail_with(error, "the attribute `%s` of `%s` is not a number", name, array->name);
-  return -1;
+static int read_numbers(const StoredArray *array, const char *name, double *numbers, int room,
+                        GError **error) {
+  g_auto(Attribute) attribute = container_attribute(array->file, array->path, name);
+  int count = attribute.numbers ? (int)attribute.numbers->len : 0;
+  if (attribute.texts || count > room) {
+    fail_with(error, "the attribute `%s` of `%s` is not a number", name, array->path);
+    return -1;
+  }
+  for (int i = 0; i < count; i++)
+    numbers[i] = g_array_index(attribute.numbers, double, i);
+  return count;
 }
 
 static bool add_markers(StoredArray *array, const char *attribute, GError **error) {
-  int count = read_attribute(array, attribute, array->markers + array->marker_count,
-                             MAX_MARKERS - array->marker_count, error);
+  int count = read_numbers(array, attribute, array->markers + array->marker_count,
+                           MAX_MARKERS - array->marker_count, error);
   array->marker_count += MAX(count, 0);
   return count >= 0;
 }
 
-// The CF conventions, and HDF5's own fill value unless it is the zero that data may well hold.
-static bool read_packing(StoredArray *array, Hdf5Id creation, GError **error) {
-  double fill = 0;
-  if (H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &fill) >= 0 && fill != 0)
-    array->markers[array->marker_count++] = fill;
-  return add_markers(array, "_FillValue", error) && add_markers(array, "missing_value", error) &&
-         read_attribute(array, "scale_factor", &array->scale, 1, error) >= 0 &&
-         read_attribute(array, "add_offset", &array->offset, 1, error) >= 0;
+// The CF conventions; and without a `_FillValue` the format's own, unless it is the zero that data may well
+// hold.
+static bool read_packing(StoredArray *array, GError **error) {
+  if (!add_markers(array, "_FillValue", error))
+    return false;
+  if (!array->marker_count && array->header.fill != 0)
+    array->markers[array->marker_count++] = array->header.fill;
+  return add_markers(array, "missing_value", error) &&
+         read_numbers(array, "scale_factor", &array->scale, 1, error) >= 0 &&
+         read_numbers(array, "add_offset", &array->offset, 1, error) >= 0;
 }
 
-StoredArray *stored_array_open(Hdf5Id file, const char *name, GError **error) {
-  g_autoptr(StoredArray) array = g_new(StoredArray, 1);
-  *array = (StoredArray){.id = H5Dopen2(file, name, H5P_DEFAULT), .name = g_strdup(name), .scale = 1};
-  if (array->id < 0) {
-    g_autofree char *contents = hdf5_list_contents(file);
-    fail_with(error, "there is no data set `%s`; the file holds %s", name, contents);
-    return NULL;
+static bool describe(StoredArray *array, GError **error) {
+  const Format *format = array->file->format;
+  if (!array->header.is_numeric)
+    return fail_with(error, "`%s` does not hold real numbers", array->path);
+  if (!subscript_parse(array->name, array->header.shape, &array->part, error))
+    return false;
+  for (int axis = 0; axis < array->header.shape.rank; axis++)
+    if (!mask_has(array->part.picked, axis))
+      array->shape.size[array->shape.rank++] = array->part.slices[axis].count;
+  if (array->shape.rank == 0) {
+    array->part.picked &= ~mask_of(0);
+    array->shape = SHAPE(1);
   }
-  g_auto(Hdf5Id) creation = H5Dget_create_plist(array->id);
-  if (!read_shape(array, error) || !check_storage(array, creation, error) ||
-      !read_packing(array, creation, error))
-    return NULL;
-  array->row_step = choose_row_step(array, creation);
-  return g_steal_pointer(&array);
+  return array->numbers ||
+         ((!format->check_storage || format->check_storage(&array->header, array->path, error)) &&
+          read_packing(array, error));
+}
+
+StoredArray *stored_array_open(const Container *file, const char *name, GError **error) {
+  g_autoptr(StoredArray) array = begin(file, name);
+  if (find(array, error))
+    return describe(array, error) ? g_steal_pointer(&array) : NULL;
+  if (error && !*error) {
+    g_autofree char *contents = container_summary(file);
+    fail_with(error, "there is no %s `%s`; the file holds %s",
+              strchr(name, '@') ? "numeric attribute" : "data set", array->path, contents);
+  }
+  return NULL;
 }
 
 void stored_array_close(StoredArray *array) {
-  if (array->id >= 0)
-    H5Dclose(array->id);
+  if (array->header.handle && array->file->format->close_array)
+    array->file->format->close_array(array->header.handle);
+  g_clear_pointer(&array->numbers, g_array_unref);
   g_free(array->name);
+  g_free(array->path);
   g_free(array);
 }
 
-// Not through H5DSget_label, which trusts the attribute's type and length.
-char *stored_array_labels(const StoredArray *array) {
-  g_auto(Hdf5Id) attribute = H5Aopen(array->id, "DIMENSION_LABELS", H5P_DEFAULT);
-  if (attribute < 0)
-    return NULL;
-  g_auto(Hdf5Id) type = H5Aget_type(attribute);
-  g_auto(Hdf5Id) space = H5Aget_space(attribute);
-  char *labels[MAX_STORED_RANK + 1] = {0};
-  if (H5Tis_variable_str(type) <= 0 || H5Sget_simple_extent_npoints(space) != array->shape.rank ||
-      H5Aread(attribute, type, labels) < 0)
-    return NULL;
-  g_autofree char *text = g_strjoinv(",", labels);
-  for (int axis = 0; axis < array->shape.rank; axis++)
-    H5free_memory(labels[axis]);
-  AxisOrder order;
-  return axes_parse(text, &order, NULL) && order.rank == array->shape.rank ? g_steal_pointer(&text) : NULL;
+// ---- Where its values are
+
+static int stored_axis(const StoredArray *array, int axis) {
+  int stored = -1;
+  for (int kept = -1; kept < axis; kept += !mask_has(array->part.picked, stored))
+    stored++;
+  return stored;
+}
+
+Slice stored_array_slice(const StoredArray *array, int axis) {
+  return array->part.slices[stored_axis(array, axis)];
+}
+
+Dimension stored_array_dimension(const StoredArray *array, int axis) {
+  const Format *format = array->file->format;
+  return format->dimension && !array->numbers
+             ? format->dimension(array->file->file, &array->header, stored_axis(array, axis))
+             : (Dimension){0};
+}
+
+char *stored_array_home(const StoredArray *array) {
+  return array->file->format->home && !array->numbers ? array->file->format->home(&array->header) : NULL;
+}
+
+int64_t stored_array_locate(const StoredArray *array) {
+  bool is_plain = !array->numbers && !array->marker_count && array->scale == 1 && array->offset == 0 &&
+                  shape_equal(array->shape, array->header.shape);
+  return is_plain && array->file->format->locate ? array->file->format->locate(&array->header) : -1;
+}
+
+static Box stored_box(const StoredArray *array, const int64_t *corner, Shape shape) {
+  Box box = {.shape.rank = array->header.shape.rank};
+  for (int stored = 0, axis = 0; stored < box.shape.rank; stored++) {
+    Slice slice = array->part.slices[stored];
+    bool kept = !mask_has(array->part.picked, stored);
+    box.start[stored] = slice.start + (kept ? corner[axis] * slice.step : 0);
+    box.step[stored] = slice.step;
+    box.shape.size[stored] = kept ? shape.size[axis++] : 1;
+  }
+  return box;
+}
+
+// By whole multiples, up to `most` indices.
+static void grow_tile(Shape *tile, int axis, int64_t most) {
+  int64_t factor = MAX(1, VALUES_PER_READ / shape_count(*tile));
+  factor = MIN(factor, (most - 1) / tile->size[axis] + 1);
+  tile->size[axis] *= MAX(factor, 1);
+}
+
+// Whole chunks, so that none is inflated twice. The disk wants long runs along its last axis, and a data set
+// along its own last axes, which for a MATLAB file are other ones.
+Shape stored_array_tile(const StoredArray *array) {
+  Shape tile = array->shape, chunk = array->header.chunk;
+  for (int axis = 0; axis < tile.rank; axis++) {
+    int64_t span = chunk.rank ? chunk.size[stored_axis(array, axis)] : 1;
+    tile.size[axis] = MAX(1, MIN(divide_up(span, stored_array_slice(array, axis).step), tile.size[axis]));
+  }
+  grow_tile(&tile, tile.rank - 1, MIN(array->shape.size[tile.rank - 1], SHORTEST_RUN));
+  for (int kind = AXIS_KINDS - 1; kind >= 0; kind--)
+    for (int axis = tile.rank - 1; axis >= 0; axis--) {
+      if ((array->order.rank ? (int)array->order.axis[axis] : 0) == kind)
+        grow_tile(&tile, axis, array->shape.size[axis]);
+      tile.size[axis] = MAX(1, MIN(tile.size[axis], array->shape.size[axis]));
+    }
+  return tile;
 }
 
 // ---- Reading
@@ -145,76 +193,92 @@ static bool fail_at(const StoredArray *array, const int64_t *index, const char *
   return fail_with(error, "`%s` %s at %s", array->name, fault, place);
 }
 
-static bool check_chunks(const StoredArray *array, const hsize_t *chunk, GError **error) {
-  Shape chunks = array->shape;
-  for (int axis = 0; axis < chunks.rank; axis++)
-    chunks.size[axis] = divide_up(chunks.size[axis], (int64_t)chunk[axis]);
-  for (int64_t position = 0; position < shape_count(chunks); position++) {
-    int64_t index[MAX_RANK];
-    hsize_t corner[MAX_RANK], bytes = 0;
-    shape_unravel(chunks, position, index);
-    for (int axis = 0; axis < chunks.rank; axis++)
-      corner[axis] = index[axis] *= (int64_t)chunk[axis];
-    if (H5Dget_chunk_storage_size(array->id, corner, &bytes) < 0 || bytes == 0)
-      return fail_at(array, index, "was never written", error);
+// Goes through the chunks that the part has values in, from `axis` on; `index` is the first such value's.
+static bool check_chunks(const StoredArray *array, int axis, int64_t *index, GError **error) {
+  Shape chunk = array->header.chunk;
+  if (axis == array->shape.rank) {
+    Box box = stored_box(array, index, array->shape);
+    for (int stored = 0; stored < chunk.rank; stored++)
+      box.start[stored] -= box.start[stored] % chunk.size[stored];
+    return array->file->format->is_written(&array->header, box.start) ||
+           fail_at(array, index, "was never written", error);
+  }
+  Slice slice = stored_array_slice(array, axis);
+  int64_t span = chunk.size[stored_axis(array, axis)];
+  for (index[axis] = 0; index[axis] < slice.count;) {
+    if (!check_chunks(array, axis + 1, index, error))
+      return false;
+    index[axis] += divide_up(span - (slice.start + index[axis] * slice.step) % span, slice.step);
   }
   return true;
 }
 
 bool stored_array_check_written(const StoredArray *array, GError **error) {
-  g_auto(Hdf5Id) creation = H5Dget_create_plist(array->id);
-  hsize_t chunk[H5S_MAX_RANK];
-  if (H5Pget_layout(creation) == H5D_CHUNKED && H5Pget_chunk(creation, H5S_MAX_RANK, chunk) > 0)
-    return check_chunks(array, chunk, error);
-  return H5Dget_storage_size(array->id) > 0 || fail_with(error, "`%s` was never written", array->name);
+  const Format *format = array->file->format;
+  if (array->numbers || !format->is_written)
+    return true;
+  if (array->header.chunk.rank)
+    return check_chunks(array, 0, (int64_t[MAX_RANK]){0}, error);
+  return format->is_written(&array->header, NULL) || fail_with(error, "`%s` was never written", array->name);
 }
 
-static bool read_rows(const StoredArray *array, int64_t first_row, int64_t rows, double *values,
-                      GError **error) {
-  hsize_t start[MAX_RANK] = {first_row}, count[MAX_RANK] = {rows};
-  for (int axis = 1; axis < array->shape.rank; axis++)
-    count[axis] = array->shape.size[axis];
-  g_auto(Hdf5Id) in_memory = H5Screate_simple(array->shape.rank, count, NULL);
-  g_auto(Hdf5Id) on_disk = H5Dget_space(array->id);
-  if ((is_scalar(on_disk) || H5Sselect_hyperslab(on_disk, H5S_SELECT_SET, start, NULL, count, NULL) >= 0) &&
-      H5Dread(array->id, H5T_NATIVE_DOUBLE, in_memory, on_disk, H5P_DEFAULT, values) >= 0)
-    return true;
-  g_autofree char *place = describe_index(array, (int64_t[MAX_RANK]){first_row}, 1);
-  return hdf5_fail(error, "cannot read `%s` %s %s", array->name, rows == 1 ? "at" : "in the block from",
-                   place);
+static bool read_box(const StoredArray *array, const int64_t *corner, Shape shape, double *values,
+                     GError **error) {
+  Box box = stored_box(array, corner, shape);
+  for (int64_t i = 0; array->numbers && i < box.shape.size[0]; i++)
+    values[i] = g_array_index(array->numbers, double, box.start[0] + i * box.step[0]);
+  return array->numbers || array->file->format->read(array->file->file, &array->header, &box, values, error);
+}
+
+// Tries the rows of a box that could not be read, to name the first bad one.
+static bool fail_unreadable(const StoredArray *array, const int64_t *corner, Shape shape, double *values,
+                            GError **error) {
+  int64_t index[MAX_RANK], last = corner[0] + shape.size[0] - 1;
+  memcpy(index, corner, shape.rank * sizeof *index);
+  shape.size[0] = 1;
+  while (index[0] < last && read_box(array, index, shape, values, NULL))
+    index[0]++;
+  g_autofree char *place = describe_index(array, index, 1);
+  g_prefix_error(error, "cannot read `%s` at %s: ", array->name, place);
+  return false;
+}
+
+// In single precision, because a marker is often a double that describes float data.
+static bool is_marker(const StoredArray *array, double value) {
+  for (int i = 0; i < array->marker_count; i++)
+    if ((float)value == (float)array->markers[i] || (isnan(value) && isnan(array->markers[i])))
+      return true;
+  return false;
 }
 
 // Unpacks a stored value in place, or says what is wrong with it.
-static const char *unpack(const StoredArray *array, double *value) {
-  // In single precision, because a marker is often a double that describes float data.
-  for (int i = 0; i < array->marker_count; i++)
-    if ((float)*value == (float)array->markers[i])
-      return "holds the marker of a missing value";
+static const char *unpack(const StoredArray *array, Acceptance accepted, double *value) {
+  if (is_marker(array, *value)) {
+    bool may_be_padding = isnan(*value) && accepted & ACCEPT_NAN;
+    *value = accepted & ACCEPT_MISSING ? MISSING : *value;
+    return accepted & ACCEPT_MISSING || may_be_padding ? NULL : "holds the marker of a missing value";
+  }
   *value = *value * array->scale + array->offset;
   if (fabs(*value) <= FLT_MAX)
     return NULL;
   if (isnan(*value))
-    return array->allows_nan ? NULL : "is NaN";
+    return accepted & ACCEPT_NAN ? NULL : "is NaN";
   return isinf(*value) ? "is infinite" : "is too large for float32";
 }
 
-double *stored_array_read(const StoredArray *array, int64_t first_row, int64_t rows, GError **error) {
-  int64_t row_size = shape_count(shape_remove(array->shape, 0)), count = shape_count(SHAPE(rows, row_size));
-  g_autofree double *values = g_try_new(double, count);
-  if (!values) {
-    fail_with(error, "there is not enough memory to read `%s`", array->name);
-    return NULL;
+bool stored_array_read(const StoredArray *array, const int64_t *corner, Shape shape, Acceptance accepted,
+                       double *values, GError **error) {
+  if (!read_box(array, corner, shape, values, error))
+    return fail_unreadable(array, corner, shape, values, error);
+  for (int64_t i = 0, count = shape_count(shape); i < count; i++) {
+    const char *fault = unpack(array, accepted, &values[i]);
+    if (!fault)
+      continue;
+    int64_t index[MAX_RANK];
+    shape_unravel(shape, i, index);
+    for (int axis = 0; axis < shape.rank; axis++)
+      index[axis] += corner[axis];
+    return fail_at(array, index, fault, error);
   }
-  if (!read_rows(array, first_row, rows, values, error))
-    return NULL;
-  for (int64_t i = 0; i < count; i++) {
-    const char *fault = unpack(array, &values[i]);
-    if (fault) {
-      int64_t index[MAX_RANK];
-      shape_unravel(array->shape, first_row * row_size + i, index);
-      fail_at(array, index, fault, error);
-      return NULL;
-    }
-  }
-  return g_steal_pointer(&values);
+  return true;
 }

@@ -13,15 +13,50 @@ static bool check_monotonic(const char *name, const double *ticks, int64_t lengt
   return true;
 }
 
-bool ticks_read(const Quantity *ticks, Axis axis, int64_t length, double *out, GError **error) {
+static int64_t vector_length(Shape ticks) {
+  return ticks.rank == 2 && ticks.size[1] > 1 ? ticks.size[1] : shape_count(ticks);
+}
+
+bool ticks_fit(Shape ticks, Slice slice) {
+  return ticks.rank <= 2 && shape_count(ticks) > 0 &&
+         (vector_length(ticks) == slice.count || vector_length(ticks) == slice.length ||
+          (slice.length == 1 && ticks.rank == 2 && ticks.size[1] == 1));
+}
+
+bool ticks_read(const Quantity *ticks, Axis axis, Slice slice, double *out, GError **error) {
   const char *name = ticks->name;
   g_autofree double *values = quantity_read_whole(ticks, error);
   if (!values)
     return false;
+  int64_t length = MIN(vector_length(ticks->shape), slice.length);
   for (int64_t i = length; i < shape_count(ticks->shape); i++)
     if (values[i] != values[i % length])
       return fail_with(error, "`%s` differs between trajectories 0 and %" PRId64 ", at index %" PRId64, name,
                        i / length, i % length);
-  memcpy(out, values, length * sizeof *out);
-  return check_monotonic(name, out, length, axis, error);
+  for (int64_t i = 0; i < slice.count; i++)
+    out[i] = values[length == slice.count ? i : slice.start + i * slice.step];
+  return check_monotonic(name, values, length, axis, error);
+}
+
+bool is_time_span(const char *name) {
+  const char *dots = strstr(name, "..");
+  return dots && dots < find_subscript(name);
+}
+
+bool time_span_read(const Container *file, const char *name, Slice slice, double *out, GError **error) {
+  g_auto(GStrv) names = g_strsplit(name, "..", 2);
+  double ends[2];
+  for (int i = 0; i < 2; i++) {
+    g_autoptr(Quantity) end = quantity_open(file, names[i], error);
+    if (end && shape_count(end->shape) != 1)
+      return fail_with(error, "`%s` must be one number, since the times are `%s`", names[i], name);
+    g_autofree double *value = end ? quantity_read_whole(end, error) : NULL;
+    if (!value)
+      return false;
+    ends[i] = *value;
+  }
+  double step = (ends[1] - ends[0]) / (double)MAX(slice.length - 1, 1);
+  for (int64_t i = 0; i < slice.count; i++)
+    out[i] = ends[0] + step * (double)(slice.start + i * slice.step);
+  return check_monotonic(name, out, slice.count, AXIS_TIME, error);
 }

@@ -1,8 +1,15 @@
-// Times, and the coordinates along an axis of a grid. Call this under hdf5_silence.
+// Times, and the coordinates along an axis of a grid.
 #pragma once
 
 #include "runtime/data/quantity.h"
 
-// `ticks` holds `length` numbers, or several identical copies of them. Times must increase; coordinates may
-// also fall, as latitudes do.
-bool ticks_read(const Quantity *ticks, Axis axis, int64_t length, double *out, GError **error);
+// Whether they can be those of an axis that a field takes this slice of: a vector, which may be stored as a
+// row or a column or once for each trajectory, and is as long as the slice or as the whole axis.
+bool ticks_fit(Shape ticks, Slice slice);
+
+// Gives `slice.count` numbers. Times must increase; coordinates may also fall, as latitudes do.
+bool ticks_read(const Quantity *ticks, Axis axis, Slice slice, double *out, GError **error);
+
+// Whether the name of the times is "FIRST..LAST".
+bool is_time_span(const char *name);
+bool time_span_read(const Container *file, const char *name, Slice slice, double *out, GError **error);

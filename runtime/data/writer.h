@@ -1,6 +1,7 @@
 // Trajectories to an HDF5 file in the plain layout: `u[n, t, x(, y, z)(, c)]`, with a labelled dimension
 // scale for each axis, so that h5py, xarray and our own reader need to be told nothing. Scattered data is
-// `u[n, t, p(, c)]` with `x`, `y`, `z` of `[(n,) p]`, and NaN after a trajectory's last point.
+// `u[n, t, p(, c)]` with `x`, `y`, `z` of `[(n,) p]`, and NaN after a trajectory's last point. What is
+// masked is NaN too.
 #pragma once
 
 #include "runtime/data/dataset.h"

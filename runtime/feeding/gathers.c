@@ -51,7 +51,7 @@ Gathers list_gathers(const Graph *graph, Source source) {
   Gathers gathers = {source, .batch = graph_variable(graph, INPUT_START)->shape.size[0]};
   const Dataset *states = source.states, *cases = source.cases;
   if (states) {
-    Gather frames = {INPUT_START, .table = states->values, .width = frame_size(states->facts),
+    Gather frames = {INPUT_START, .table = states->stores[TABLE_VALUES], .width = frame_size(states->facts),
                      .pick = pick_start,
                      .rows = (source.part.first_trajectory + source.part.trajectories) * states->frames};
     add(&gathers, graph, frames);
@@ -59,15 +59,18 @@ Gathers list_gathers(const Graph *graph, Source source) {
     frames.pick = pick_target;
     add(&gathers, graph, frames);
   }
-  int64_t points = shape_count(cases->facts.grid), rows = cases->trajectories;
-  const Gather others[] = {
-      {INPUT_LEAD_TIME, .width = 1, .pick = pick_lead_time},
-      {CASE_INDEX, .width = 1, .pick = pick_number},
-      {CASE_POINTS, .table = cases->points, rows, points * cases->facts.dimensions, .pick = pick_case},
-      {CASE_MASK, .table = cases->mask, rows, points, .pick = pick_case},
-      {CASE_PARAMETERS, .table = cases->parameters, rows, cases->facts.parameters, .pick = pick_case}};
-  for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-    add(&gathers, graph, others[i]);
+  add(&gathers, graph, (Gather){INPUT_LEAD_TIME, .width = 1, .pick = pick_lead_time});
+  add(&gathers, graph, (Gather){CASE_INDEX, .width = 1, .pick = pick_number});
+  static const char *const NAMES[TABLE_KINDS] = {[TABLE_POINTS] = CASE_POINTS,
+                                                 [TABLE_MASK] = CASE_MASK,
+                                                 [TABLE_PARAMETERS] = CASE_PARAMETERS,
+                                                 [TABLE_STATICS] = CASE_STATICS};
+  for (Table table = TABLE_POINTS; table < TABLE_KINDS; table++) {
+    Shape shape = table_shape(cases, table);
+    add(&gathers, graph,
+        (Gather){NAMES[table], .table = cases->stores[table], shape.size[0], shape.size[1],
+                 .pick = pick_case});
+  }
   return gathers;
 }
 

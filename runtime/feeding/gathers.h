@@ -27,13 +27,13 @@ typedef struct {
 typedef struct {
   const char *name;
   Shape shape;
-  const float *table; // NULL if what is picked is the value itself
+  const Store *table; // NULL if what is picked is the value itself
   int64_t rows, width;
   int64_t picks; // for each sample
   double (*pick)(const Source *source, const Draw *draw, int64_t which);
 } Gather;
 
-enum { MAX_GATHERS = 7 };
+enum { MAX_GATHERS = 8 };
 
 typedef struct {
   Source source;

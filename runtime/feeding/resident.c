@@ -35,14 +35,14 @@ static char *table_name(const Gathers *gathers, int number) {
   return g_strdup_printf(RESIDENT_PREFIX "%d", table_owner(gathers, number));
 }
 
-static Shape table_shape(const Gather *gather) {
+static Shape rows_of(const Gather *gather) {
   return SHAPE(gather->rows, gather->width);
 }
 
 bool resident_data_suits(const Engine *engine, const Gathers *gathers) {
   double bytes = 0;
   for (int i = 0; i < gathers->count; i++) {
-    int64_t floats = owns_table(gathers, i) ? shape_count(table_shape(&gathers->items[i])) : 0;
+    int64_t floats = owns_table(gathers, i) ? shape_count(rows_of(&gathers->items[i])) : 0;
     if (gathers->items[i].rows > MOST_ROWS || floats > MAX_ELEMENTS)
       return false;
     bytes += (double)floats * sizeof(float);
@@ -67,7 +67,7 @@ static Graph *gather_graph(const Gathers *gathers) {
     NodeId values =
         op_slice(graph, all_picks, 0, picks_before(gathers, i), gathers->batch * gather->picks, 1);
     if (gather->table)
-      values = op_gather(graph, op_variable(graph, name, ROLE_INPUT, table_shape(gather)), values);
+      values = op_gather(graph, op_variable(graph, name, ROLE_INPUT, rows_of(gather)), values);
     graph_output(graph, gather->name, op_reshape(graph, values, gather->shape));
   }
   return graph;
@@ -76,8 +76,8 @@ static Graph *gather_graph(const Gathers *gathers) {
 static bool write_tables(Engine *engine, const Gathers *gathers, GError **error) {
   for (int i = 0; i < gathers->count; i++) {
     g_autofree char *name = table_name(gathers, i);
-    if (owns_table(gathers, i) &&
-        !engine_write(engine, name, table_shape(&gathers->items[i]), gathers->items[i].table, error))
+    if (owns_table(gathers, i) && !engine_write(engine, name, rows_of(&gathers->items[i]),
+                                                store_values(gathers->items[i].table), error))
       return false;
   }
   return true;

@@ -43,6 +43,7 @@ bool model_file_write(const ModelDescription *description, Engine *engine, const
   json_object_set_new(data, "channels", json_integer(facts.channels));
   json_object_set_new(data, "scattered_dimensions", count_or_null(facts.dimensions));
   json_object_set_new(data, "parameter_count", count_or_null(facts.parameters));
+  json_object_set_new(data, "static_count", count_or_null(facts.statics));
   Protocol runs = description->protocol;
   json_t *protocol = json_pack("{s:o, s:o, s:o, s:b}", "window", count_or_null(runs.window), "seen",
                                count_or_null(runs.seen), "history", count_or_null(runs.history), "restarts",
@@ -91,6 +92,7 @@ static bool read_settings(ModelFile *model, GError **error) {
                          {"channels", &OPTION_COUNT, &facts->channels},
                          {"scattered_dimensions", &OPTION_COUNT_OR_NONE, &dimensions},
                          {"parameter_count", &OPTION_COUNT_OR_NONE, &facts->parameters},
+                         {"static_count", &OPTION_COUNT_OR_NONE, &facts->statics},
                          {0}};
   const Option protocol[] = {
       RUN_OPTIONS(&description->protocol), {"restarts", &OPTION_FLAG, &description->cadence.restarts}, {0}};
@@ -137,7 +139,7 @@ static bool read_module(ModelFile *model, GError **error) {
 
 ModelFile *model_file_read(const char *path, GError **error) {
   g_autoptr(ModelFile) model = g_new(ModelFile, 1);
-  *model = (ModelFile){.description.layout = layout_plain(), .tensors = safetensors_read(path, error)};
+  *model = (ModelFile){.tensors = safetensors_read(path, error)};
   if (!model->tensors)
     return NULL;
   if (check_version(model->tensors, error) && read_settings(model, error) &&

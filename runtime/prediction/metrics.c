@@ -17,21 +17,36 @@ static json_t *mean_to_json(Mean mean) {
   return json_real(mean.sum / (double)MAX(mean.count, 1));
 }
 
-static double mean_square(const float *values, const float *origin, int64_t count) {
+// The points of a run that count: the first `count`, but for those where the mask, if there is one, is 0.
+typedef struct {
+  int64_t count, channels;
+  const float *mask;
+} Points;
+
+static double mean_square(const float *values, const float *origin, Points points) {
   double sum = 0;
-  for (int64_t i = 0; i < count; i++) {
-    double distance = (double)values[i] - (origin ? origin[i] : 0);
-    sum += distance * distance;
+  int64_t terms = 0;
+  for (int64_t point = 0; point < points.count; point++) {
+    if (points.mask && points.mask[point] == 0)
+      continue;
+    for (int64_t i = point * points.channels; i < (point + 1) * points.channels; i++, terms++) {
+      double distance = (double)values[i] - (origin ? origin[i] : 0);
+      sum += distance * distance;
+    }
   }
-  return sum / (double)count;
+  return sum / (double)terms;
 }
 
-// Pearson's, of values that are `stride` apart. Not finite if either side is constant.
-static double correlation(const float *a, const float *b, int64_t count, int64_t stride) {
-  double sum_a = 0, sum_b = 0, squares_a = 0, squares_b = 0, products = 0, n = (double)count;
-  for (int64_t i = 0; i < count * stride; i += stride) {
-    double x = (double)a[i] - a[0], y = (double)b[i] - b[0];
-    sum_a += x, sum_b += y;
+// Pearson's, of one channel. Not finite if either side is constant.
+static double correlation(const float *a, const float *b, Points points) {
+  double sum_a = 0, sum_b = 0, squares_a = 0, squares_b = 0, products = 0, n = 0;
+  for (int64_t point = 0, first = -1; point < points.count; point++) {
+    if (points.mask && points.mask[point] == 0)
+      continue;
+    int64_t i = point * points.channels;
+    first = first < 0 ? i : first;
+    double x = (double)a[i] - a[first], y = (double)b[i] - b[first];
+    sum_a += x, sum_b += y, n++;
     squares_a += x * x, squares_b += y * y, products += x * y;
   }
   return (products - sum_a * sum_b / n) /
@@ -52,32 +67,34 @@ static const float *true_frame(const Comparison *comparison, int64_t run, int64_
   return run_values(comparison->truth, rollout->request.part, run, shown_frame(rollout, shown).frame);
 }
 
-static int64_t true_points(const Comparison *comparison, int64_t run) {
-  return point_count(comparison->truth, run_frame(comparison->rollout->request.part, run, 0).trajectory);
+static Points true_points(const Comparison *comparison, int64_t run) {
+  const Dataset *truth = comparison->truth;
+  int64_t trajectory = run_frame(comparison->rollout->request.part, run, 0).trajectory;
+  return (Points){point_count(truth, trajectory), truth->facts.channels,
+                  dataset_row(truth, TABLE_MASK, trajectory)};
 }
 
 static void compare_run(Comparison *comparison, int64_t run) {
   const Rollout *rollout = comparison->rollout;
-  int64_t points = true_points(comparison, run), channels = comparison->truth->facts.channels;
+  Points points = true_points(comparison, run);
   double errors = 0, squares = 0;
   for (int64_t shown = 0; shown < rollout->shown->len; shown++) {
     const float *wanted = true_frame(comparison, run, shown);
     const float *got = comparison->guess ? dataset_frame(comparison->guess, run, shown)
                                          : true_frame(comparison, run, MIN(shown, rollout->given - 1));
-    double error = mean_square(got, wanted, points * channels);
+    double error = mean_square(got, wanted, points);
     bool unseen = comparison->seen && shown_frame(rollout, shown).frame >= comparison->seen;
     include(unseen ? &comparison->mse_out_t : &comparison->mse_in_t, error);
     if (shown >= rollout->given) {
       include(&comparison->mse, error);
       errors += error;
-      squares += mean_square(wanted, NULL, points * channels);
+      squares += mean_square(wanted, NULL, points);
     }
     if (!comparison->guess)
       continue;
     include(&comparison->mse_by_frame[shown], error);
-    for (int64_t channel = 0; channel < channels; channel++)
-      include(&comparison->correlation_by_frame[shown],
-              correlation(got + channel, wanted + channel, points, channels));
+    for (int64_t channel = 0; channel < points.channels; channel++)
+      include(&comparison->correlation_by_frame[shown], correlation(got + channel, wanted + channel, points));
   }
   include(&comparison->relative_l2, sqrt(errors / squares));
 }
@@ -97,8 +114,7 @@ static double spread_of(const Comparison *comparison, const Dataset *spread) {
   Mean variance = {0};
   for (int64_t run = 0; run < spread->trajectories; run++)
     for (int64_t shown = comparison->rollout->given; shown < spread->frames; shown++)
-      include(&variance, mean_square(dataset_frame(spread, run, shown), NULL,
-                                     true_points(comparison, run) * spread->facts.channels));
+      include(&variance, mean_square(dataset_frame(spread, run, shown), NULL, true_points(comparison, run)));
   return sqrt(variance.sum / (double)MAX(variance.count, 1));
 }
 

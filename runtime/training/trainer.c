@@ -20,7 +20,7 @@ struct Trainer {
   ResidentData *resident; // if the device gathers the batches,
   Batch *batch;           // or else this
   Channel *losses;
-  int64_t seed, steps_started, steps_done;
+  int64_t seed, steps_fetched, steps_started, steps_done;
 };
 
 static bool encode_data(Trainer *trainer, Engine *engine, const TrainingPlan *plan, GError **error) {
@@ -92,12 +92,26 @@ static Draw draw(const Trainer *trainer, int64_t position) {
   return (Draw){sample, times[sample.target] - times[sample.first + sampler->length - 1], number};
 }
 
-static bool feed(Trainer *trainer, GError **error) {
+static const Draw *draw_batch(Trainer *trainer, int64_t step) {
   int64_t batch = trainer->stage->batch;
   for (int64_t slot = 0; slot < batch; slot++)
-    trainer->draws[slot] = draw(trainer, trainer->steps_started * batch + slot);
-  return trainer->resident ? resident_data_gather(trainer->resident, trainer->draws, error)
-                           : batch_send(trainer->batch, trainer->draws, error);
+    trainer->draws[slot] = draw(trainer, step * batch + slot);
+  return trainer->draws;
+}
+
+// The order of the samples is known beforehand, so the disk can work while the steps before run.
+static void prefetch(Trainer *trainer) {
+  enum { STEPS_AHEAD = 4 };
+  for (; trainer->steps_fetched <= trainer->steps_started + STEPS_AHEAD; trainer->steps_fetched++)
+    batch_prefetch(trainer->batch, draw_batch(trainer, trainer->steps_fetched));
+}
+
+static bool feed(Trainer *trainer, GError **error) {
+  if (trainer->batch && batch_streams(trainer->batch))
+    prefetch(trainer);
+  const Draw *draws = draw_batch(trainer, trainer->steps_started);
+  return trainer->resident ? resident_data_gather(trainer->resident, draws, error)
+                           : batch_send(trainer->batch, draws, error);
 }
 
 static void tell(const Trainer *trainer, double loss) {

@@ -30,7 +30,7 @@ refuses 1 'is not finite' train tiny.nsm -D rate=1e300 -D steps=1 -o diverged
 mkdir kept
 refuses 1 'is not finite' train tiny.nsm -D rate=1e300 -D steps=1 -o kept
 rmdir kept || fail "a diverged run changed a folder that was there"
-refuses 1 'out: this is a folder' run tiny.nsm --data out
+refuses 1 'out: the folder holds no' run tiny.nsm --data out
 
 cp tiny.nsm killed.nsm
 mkfifo messages

@@ -3,97 +3,12 @@
 #include "runtime/data/stored_array.h"
 #include "runtime/data/writer.h"
 #include "runtime/files/json.h"
-#include "tests/support/test.h"
+#include "tests/support/data_files.h"
 
 #include <glib/gstdio.h>
 #include <hdf5_hl.h>
 #include <math.h>
 #include <unistd.h>
-
-// A file with `t` of 3 frames and `x` of 4 points, to which each test adds its field.
-typedef struct {
-  char *path;
-  Hdf5Id file;
-  Layout layout;
-} Fixture;
-
-static void add_array(Hdf5Id file, const char *name, hid_t type, Shape shape, const double *values,
-                      hid_t creation) {
-  hsize_t sizes[MAX_RANK];
-  for (int axis = 0; axis < shape.rank; axis++)
-    sizes[axis] = shape.size[axis];
-  if (hdf5_has(file, name))
-    H5Ldelete(file, name, H5P_DEFAULT);
-  g_auto(Hdf5Id) space = H5Screate_simple(shape.rank, sizes, NULL);
-  g_auto(Hdf5Id) links = H5Pcreate(H5P_LINK_CREATE);
-  H5Pset_create_intermediate_group(links, true);
-  g_auto(Hdf5Id) array = H5Dcreate2(file, name, type, space, links, creation, H5P_DEFAULT);
-  assert_true(array >= 0);
-  if (values)
-    assert_true(H5Dwrite(array, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
-}
-
-static void add_doubles(const Fixture *fixture, const char *name, Shape shape, const double *values) {
-  add_array(fixture->file, name, H5T_IEEE_F64LE, shape, values, H5P_DEFAULT);
-}
-
-// Each element holds its position on disk.
-static void add_counting(const Fixture *fixture, const char *name, hid_t type, Shape shape) {
-  g_autofree double *values = g_new(double, shape_count(shape));
-  for (int i = 0; i < shape_count(shape); i++)
-    values[i] = i;
-  add_array(fixture->file, name, type, shape, values, H5P_DEFAULT);
-}
-
-static int set_up(void **state) {
-  Fixture *fixture = *state = g_new(Fixture, 1);
-  close(g_file_open_tmp("nsm-é-XXXXXX.h5", &fixture->path, NULL));
-  fixture->file = H5Fcreate(fixture->path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
-  fixture->layout = layout_plain();
-  add_doubles(fixture, "t", SHAPE(3), (double[]){1e9, 1e9 + 0.5, 1e9 + 2});
-  add_doubles(fixture, "x", SHAPE(4), (double[]){3, 2, 1, 0});
-  return 0;
-}
-
-static int tear_down(void **state) {
-  Fixture *fixture = *state;
-  if (fixture->file >= 0)
-    H5Fclose(fixture->file);
-  g_unlink(fixture->path);
-  g_free(fixture->path);
-  layout_clear(&fixture->layout);
-  g_free(fixture);
-  return 0;
-}
-
-static void close_file(Fixture *fixture) {
-  H5Fclose(fixture->file);
-  fixture->file = H5I_INVALID_HID;
-}
-
-static void set_axes(Fixture *fixture, const char *axes) {
-  g_free(fixture->layout.axes);
-  fixture->layout.axes = g_strdup(axes);
-}
-
-static void set_names(GStrv *names, const char *list) {
-  g_strfreev(*names);
-  *names = g_strsplit(list, ",", -1);
-}
-
-static Dataset *read_well(const char *path, const Layout *layout) {
-  GError *error = NULL;
-  Dataset *dataset = dataset_read(path, layout, DATA_VALUES, &error);
-  assert_no_error(error);
-  return dataset;
-}
-
-static void assert_refused(const Fixture *fixture, const char *cause) {
-  GError *error = NULL;
-  assert_null(dataset_read(fixture->path, &fixture->layout, DATA_VALUES, &error));
-  assert_true(g_str_has_prefix(error->message, fixture->path));
-  assert_error_says(&error, cause);
-}
 
 static void reads_any_order_of_axes_and_stacks_fields(void **state) {
   Fixture *fixture = *state;
@@ -108,7 +23,7 @@ static void reads_any_order_of_axes_and_stacks_fields(void **state) {
 
   g_autoptr(Dataset) dataset = read_well(fixture->path, &fixture->layout);
   assert_true(shape_equal(batch_shape(dataset->facts, dataset->trajectories), SHAPE(6, 4, 5, 4)));
-  assert_true(dataset->times[1] == 1e9 + 0.5 && dataset->coordinates[0][0] == 3);
+  assert_true(dataset->times[1] == 1e9 + 0.5 && dataset->coordinates[0][1] == 2);
   for (int i = 0; i < shape_count(disk); i++) {
     int64_t at[MAX_RANK];
     shape_unravel(disk, i, at);
@@ -122,32 +37,34 @@ static void takes_default_axes_only_if_lengths_agree(void **state) {
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(3, 4));
   dataset_destroy(read_well(fixture->path, &fixture->layout));
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(4, 3));
-  assert_refused(fixture,
-                 "`t` [3] has 3 entries, but `u` [4, 3] read as \"t,x\" has 4 frames. Give the order");
+  set_axes(fixture, "t,x");
+  assert_unreadable(fixture,
+                    "`t` [3] has 3 entries, but `u` [4, 3] read as \"t,x\" has 4 frames. Give the order");
+  set_axes(fixture, NULL);
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(2, 4));
-  assert_refused(fixture, "has 2 frames. Give another data set");
+  assert_unreadable(fixture, "has 2 frames. Give another data set");
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(2, 3, 4, 2));
-  assert_refused(fixture, "`axes`");
+  assert_unreadable(fixture, "`axes`");
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(3, 4));
-  g_clear_pointer(&fixture->layout.time, g_free);
-  assert_refused(fixture, "nothing tells the axes");
+  fixture->layout.time = g_strdup("");
+  assert_unreadable(fixture, "nothing tells the axes");
 }
 
 static void refuses_wrong_axes(void **state) {
   Fixture *fixture = *state;
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(2, 3, 4));
   const char *cases[][2] = {{"t,x", "cannot have the axes"}, {"n,t,t", "comes twice"},
-                            {"n,t,q", "`q` is none of"},     {"n,x,y", "`t` is missing"},
-                            {"t,x,z", "`y` is missing"},     {"", "`t` is missing"},
+                            {"n,t,q", "`q` is none of"},     {"n,t,_", "`x` is missing"},
+                            {"t,x,z", "`y` is missing"},     {"_,t,x", "cannot have the axes"},
                             {"t,x,p", "give only one"}};
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     set_axes(fixture, cases[i][0]);
-    assert_refused(fixture, cases[i][1]);
+    assert_unreadable(fixture, cases[i][1]);
   }
 }
 
 static void lists_the_contents_when_a_data_set_is_missing(void **state) {
-  assert_refused(*state, "no data set `u`; the file holds t [3], x [4]");
+  assert_unreadable(*state, "no data set `u`; the file holds t [3], x [4]");
 }
 
 static void refuses_bad_values_by_index(void **state) {
@@ -157,12 +74,10 @@ static void refuses_bad_values_by_index(void **state) {
     const char *cause;
   } cases[] = {{NAN, "`u` is NaN at trajectory 1, frame 2, x 1"},
                {-INFINITY, "is infinite at trajectory 1"},
-               {1e60, "too large for float32"},
-               {-9.96921e36F, "marker of a missing value at trajectory 1, frame 2, x 1"}};
+               {1e60, "too large for float32"}};
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
     add_doubles(fixture, "u", SHAPE(2, 3, 4), (double[24]){[21] = cases[i].value});
-    H5LTset_attribute_double(fixture->file, "u", "missing_value", (double[]){-1, -9.96921e36}, 2);
-    assert_refused(fixture, cases[i].cause);
+    assert_unreadable(fixture, cases[i].cause);
     g_autoptr(Dataset) header = dataset_read(fixture->path, &fixture->layout, DATA_HEADER, NULL);
     assert_non_null(header);
   }
@@ -172,24 +87,26 @@ static void refuses_bad_times_and_coordinates(void **state) {
   Fixture *fixture = *state;
   add_counting(fixture, "u", H5T_IEEE_F32LE, SHAPE(2, 3, 4));
   add_doubles(fixture, "x", SHAPE(4), (double[]){0, 2, 1, 3});
-  assert_refused(fixture, "x[2] = 1 follows x[1] = 2");
+  assert_unreadable(fixture, "x[2] = 1 follows x[1] = 2");
   add_doubles(fixture, "t", SHAPE(3), (double[]){2, 1, 0});
-  assert_refused(fixture, "`t` must increase");
+  assert_unreadable(fixture, "`t` must increase");
+  H5LTset_attribute_double(fixture->file, "t", "missing_value", (double[]){1}, 1);
+  assert_unreadable(fixture, "`t` holds the marker of a missing value at index 1");
   add_doubles(fixture, "t", SHAPE(2, 3), (double[]){0, 1, 2, 0, 1, 3});
-  assert_refused(fixture, "differs between trajectories 0 and 1, at index 2");
+  assert_unreadable(fixture, "differs between trajectories 0 and 1, at index 2");
 }
 
 static void refuses_what_was_never_written(void **state) {
   Fixture *fixture = *state;
   add_doubles(fixture, "u", SHAPE(2, 3, 4), NULL);
-  assert_refused(fixture, "`u` was never written");
+  assert_unreadable(fixture, "`u` was never written");
 
   g_auto(Hdf5Id) creation = H5Pcreate(H5P_DATASET_CREATE);
   H5Pset_chunk(creation, 3, (hsize_t[]){1, 3, 4});
   add_array(fixture->file, "u", H5T_NATIVE_FLOAT, SHAPE(2, 3, 4), NULL, creation);
   g_auto(Hdf5Id) field = H5Dopen2(fixture->file, "u", H5P_DEFAULT);
   H5Dwrite_chunk(field, H5P_DEFAULT, 0, (hsize_t[]){0, 0, 0}, sizeof(float[12]), (float[12]){1});
-  assert_refused(fixture, "never written at trajectory 1");
+  assert_unreadable(fixture, "never written at trajectory 1");
 }
 
 static void refuses_unknown_filters(void **state) {
@@ -198,7 +115,7 @@ static void refuses_unknown_filters(void **state) {
   H5Pset_chunk(creation, 2, (hsize_t[]){3, 4});
   H5Pset_filter(creation, 400, H5Z_FLAG_OPTIONAL, 0, NULL);
   add_array(fixture->file, "u", H5T_NATIVE_FLOAT, SHAPE(3, 4), NULL, creation);
-  assert_refused(fixture, "needs HDF5 filter 400");
+  assert_unreadable(fixture, "needs HDF5 filter 400");
 }
 
 static void refuses_broken_files(void **state) {
@@ -206,11 +123,11 @@ static void refuses_broken_files(void **state) {
   add_counting(fixture, "u", H5T_IEEE_F64LE, SHAPE(100, 3, 4));
   close_file(fixture);
   assert_int_equal(truncate(fixture->path, 5000), 0);
-  assert_refused(fixture, "truncated file");
+  assert_unreadable(fixture, "truncated file");
   g_file_set_contents(fixture->path, "<html>", -1, NULL);
-  assert_refused(fixture, "not an HDF5 file");
+  assert_unreadable(fixture, "not an HDF5 file");
   g_unlink(fixture->path);
-  assert_refused(fixture, "No such file");
+  assert_unreadable(fixture, "No such file");
 }
 
 static void reads_back_what_was_written(void **state) {
@@ -244,9 +161,9 @@ static void add_ramp(const Fixture *fixture, double first, double step) {
 static void refuses_a_field_that_float32_would_flatten(void **state) {
   Fixture *fixture = *state;
   add_ramp(fixture, 1e9, 0.1);
-  assert_refused(fixture, "between 1000000000 and 1000000001.1, and float32 would lose");
+  assert_unreadable(fixture, "between 1000000000 and 1000000001.1, and float32 would lose");
   add_ramp(fixture, 0, 1e-42);
-  assert_refused(fixture, "a smaller unit");
+  assert_unreadable(fixture, "a smaller unit");
   const double kept[][2] = {{1e5, 0.1}, {0, 1e-30}, {1.1, 1e-15}, {0, 0}};
   for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
     add_ramp(fixture, kept[i][0], kept[i][1]);
@@ -267,7 +184,8 @@ static void reads_the_sample_layouts_exactly(void **state) {
   g_autofree char *folder = reference_path("data/layouts");
   g_autofree char *clean_path = g_build_filename(folder, "clean_1d.h5", NULL);
   g_autoptr(Dataset) clean = read_well(clean_path, &fixture->layout);
-  const char *names[] = {"f64_bigendian", "f16", "i16_scaled", "gzip_shuffle", "latest_resizable"};
+  const char *names[] = {"f64_bigendian", "f16",       "i16_scaled",      "gzip_shuffle",
+                         "lzf",           "dimscales", "latest_resizable"};
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
     g_autofree char *path = g_strdup_printf("%s/h5_%s_1d.h5", folder, names[i]);
     g_autoptr(Dataset) other = read_well(path, &fixture->layout);
@@ -281,10 +199,6 @@ static void reads_the_sample_layouts_exactly(void **state) {
 
 // ---- Components, series and parameters
 
-static void add_numbered(const Fixture *fixture, const char *name, Shape shape) {
-  add_counting(fixture, name, H5T_IEEE_F32LE, shape);
-}
-
 static void fields_may_differ_in_their_components(void **state) {
   Fixture *fixture = *state;
   add_numbered(fixture, "a", SHAPE(3, 4));
@@ -296,7 +210,7 @@ static void fields_may_differ_in_their_components(void **state) {
   assert_int_equal(dataset->facts.channels, 4);
   assert_memory_equal(dataset_frame(dataset, 0, 2) + 4, ((float[]){9, 17, 21, 9}), sizeof(float[4]));
   add_numbered(fixture, "c", SHAPE(3, 1, 5));
-  assert_refused(fixture, "the fields `b` [3, 2, 4] and `c` [3, 1, 5] differ in shape");
+  assert_unreadable(fixture, "the fields `b` [3, 2, 4] and `c` [3, 1, 5] differ in shape");
 }
 
 static void a_star_runs_over_the_first_axis_in_numeric_order(void **state) {
@@ -311,17 +225,17 @@ static void a_star_runs_over_the_first_axis_in_numeric_order(void **state) {
   assert_memory_equal(dataset->values, ((float[12]){[1] = 9, [5] = 20, [9] = 100}), sizeof(float[12]));
 
   add_doubles(fixture, "run/step_20.out/u", SHAPE(4), (double[]){0, 0, NAN, 0});
-  assert_refused(fixture, "`run/step_20.out/u` is NaN at x 2");
+  assert_unreadable(fixture, "`run/step_20.out/u` is NaN at x 2");
   add_numbered(fixture, "run/step_20.out/u", SHAPE(3));
-  assert_refused(fixture, "`run/step_9.out/u` [4] and `run/step_20.out/u` [3] differ in shape");
+  assert_unreadable(fixture, "`run/step_9.out/u` [4] and `run/step_20.out/u` [3] differ in shape");
   add_numbered(fixture, "run/step_10.out/v", SHAPE(4));
-  assert_refused(fixture, "no data set `run/step_10.out/u`");
+  assert_unreadable(fixture, "no data set `run/step_10.out/u`");
   set_names(&fixture->layout.fields, "*/u");
-  assert_refused(fixture, "no name fits `*/u`");
+  assert_unreadable(fixture, "no name fits `*/u`");
   add_numbered(fixture, "a1", SHAPE(3, 4));
   add_numbered(fixture, "b2", SHAPE(3, 4));
   set_names(&fixture->layout.fields, "a*,b*");
-  assert_refused(fixture, "`a1` would be paired with `b2`");
+  assert_unreadable(fixture, "`a1` would be paired with `b2`");
 }
 
 static void reads_parameters(void **state) {
@@ -338,9 +252,9 @@ static void reads_parameters(void **state) {
   assert_memory_equal(named->parameters, ((float[]){8, 0, 1, 15, 9, 2, 3, 40}), sizeof(float[8]));
 
   add_doubles(fixture, "mach", SHAPE(2), (double[]){8, NAN});
-  assert_refused(fixture, "`mach` is NaN at index 1");
+  assert_unreadable(fixture, "`mach` is NaN at index 1");
   add_numbered(fixture, "mach", SHAPE(3));
-  assert_refused(fixture, "`mach` [3] must have a number or a row for each of the 2 trajectories");
+  assert_unreadable(fixture, "`mach` [3] must have a number or a row for each of the 2 trajectories");
   set_names(&fixture->layout.parameters, "");
   g_autoptr(Dataset) without = read_well(fixture->path, &fixture->layout);
   assert_true(without->facts.parameters == 0 && !without->parameters);
@@ -349,10 +263,12 @@ static void reads_parameters(void **state) {
 static void a_layout_survives_json(void **state) {
   Fixture *fixture = *state;
   set_names(&fixture->layout.parameters, "mach,*/angle");
+  fixture->layout.time = g_strdup("");
   g_autoptr(JsonValue) saved = layout_to_json(&fixture->layout);
   g_auto(Layout) layout = layout_plain();
   assert_true(request_read(&(Request){.named = saved}, (Option[]){LAYOUT_OPTIONS(&layout), {0}}, NULL));
   assert_string_equal(layout.parameters[1], "*/angle");
+  assert_string_equal(layout.time, "");
   assert_null(layout.coordinates);
 }
 
@@ -380,13 +296,13 @@ static void reads_positions_in_each_form(void **state) {
     assert_memory_equal(dataset_frame(dataset, 3, 1), ((float[16]){7, 19, 31, 43, 55}), sizeof(float[16]));
   }
   add_numbered(fixture, "at", SHAPE(6, 2));
-  assert_refused(fixture, "`at` [6, 2] cannot be the positions of the 5 points of `u` [5, 3, 4]");
+  assert_unreadable(fixture, "`at` [6, 2] cannot be the positions of the 5 points of `u` [5, 3, 4]");
   add_numbered(fixture, "at", SHAPE(5, 3, 4, 2));
-  assert_refused(fixture, "`at` changes at trajectory 0, frame 1, point 0; points that move");
+  assert_unreadable(fixture, "`at` changes at trajectory 0, frame 1, point 0; points that move");
   set_names(&fixture->layout.coordinates, "at,x");
-  assert_refused(fixture, "the coordinates `at` [5, 3, 4, 2] and `x` [4] differ in shape");
+  assert_unreadable(fixture, "the coordinates `at` [5, 3, 4, 2] and `x` [4] differ in shape");
   set_names(&fixture->layout.coordinates, "");
-  assert_refused(fixture, "scattered points need `coordinates`");
+  assert_unreadable(fixture, "scattered points need `coordinates`");
 }
 
 static void nan_is_padding_only_after_the_last_point(void **state) {
@@ -401,11 +317,11 @@ static void nan_is_padding_only_after_the_last_point(void **state) {
   assert_memory_equal(scattered_points(dataset, 1) + 30, ((float[]){6, 1}), sizeof(float[2]));
 
   add_doubles(fixture, "u", SHAPE(2, 3, 4), (double[24]){[22] = NAN});
-  assert_refused(fixture, "`u` is NaN at trajectory 1, frame 2, point 2");
+  assert_unreadable(fixture, "`u` is NaN at trajectory 1, frame 2, point 2");
   add_doubles(fixture, "y", SHAPE(2, 4), (double[8]){0});
-  assert_refused(fixture, "`x` is NaN at trajectory 1, point 3");
+  assert_unreadable(fixture, "`x` is NaN at trajectory 1, point 3");
   add_doubles(fixture, "y", SHAPE(2, 4), (double[8]){[1] = NAN});
-  assert_refused(fixture, "`y` is NaN at trajectory 0, point 1");
+  assert_unreadable(fixture, "`y` is NaN at trajectory 0, point 1");
 }
 
 static void groups_may_have_different_numbers_of_points(void **state) {
@@ -423,11 +339,11 @@ static void groups_may_have_different_numbers_of_points(void **state) {
   assert_true(dataset_frame(dataset, 1, 2)[16] == 50 && scattered_points(dataset, 1)[33] == 33);
 
   add_numbered(fixture, "0/at", SHAPE(6, 2));
-  assert_refused(fixture, "in trajectory 0, `*/u` has 5 points and `*/at` has 6");
+  assert_unreadable(fixture, "in trajectory 0, `*/u` has 5 points and `*/at` has 6");
   add_numbered(fixture, "0/at", SHAPE(0, 2));
-  assert_refused(fixture, "`*/at` has no points in trajectory 0");
+  assert_unreadable(fixture, "`*/at` has no points in trajectory 0");
   add_numbered(fixture, "0/u", SHAPE(2, 5));
-  assert_refused(fixture, "`0/u` [2, 5] and `1/u` [3, 17] differ in shape");
+  assert_unreadable(fixture, "`0/u` [2, 5] and `1/u` [3, 17] differ in shape");
 }
 
 static int64_t find_tick(const Dataset *grid, int axis, float coordinate) {
@@ -469,7 +385,6 @@ static void reads_the_scattered_samples_exactly(void **state) {
   set_axes(*state, "n,p,c,t");
   set_names(&layout->fields, "*/velocity,*/pressure");
   set_names(&layout->coordinates, "*/pos");
-  g_clear_pointer(&layout->time, g_free);
   g_autoptr(Dataset) mesh = read_well(mesh_path, layout);
   assert_true(point_count(mesh, 0) == 31 && point_count(mesh, 2) == 37);
   assert_sampled(mesh, clean, 3, (float[]){2, -0.5F, 1});
@@ -495,7 +410,7 @@ static Dataset *make_scattered(PointsKind kind, int dimensions) {
 }
 
 static void assert_stored_shape(const char *path, const char *name, Shape shape) {
-  g_auto(Hdf5Id) file = hdf5_open(path, NULL);
+  g_autoptr(Container) file = container_open(path, NULL);
   g_autoptr(StoredArray) array = stored_array_open(file, name, NULL);
   assert_true(array && shape_equal(array->shape, shape));
 }
@@ -579,8 +494,6 @@ static void written_points_are_read_whatever_the_model_was_trained_on(void **sta
     assert_points(fixture, POINTS_SHARED, SHAPE(1, 16, 2), 1.0F / 3);
   }
 }
-
-#define WITH_FILE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
   const struct CMUnitTest tests[] = {

@@ -1,6 +1,7 @@
 #include "tools/nsmc/application.h"
 
 #include "runtime/data/reader.h"
+#include "tools/nsmc/data_warnings.h"
 #include "tools/nsmc/progress.h"
 
 #include <inttypes.h>
@@ -11,14 +12,18 @@ static const double TOLERANCE = 1e-3;
 
 // ---- The data
 
-// The layout of the training data if the file has it, and else the plain one.
+// With the layout of the training data if the file has it, and else with what the file itself suggests.
 static Dataset *read_data(ModelFile *model, const char *path, const Settings *settings, GError **error) {
   Layout *stored = &model->description.layout;
-  g_auto(Layout) plain = layout_plain();
+  g_auto(Layout) open = {0};
   settings_override_layout(settings, stored);
-  settings_override_layout(settings, &plain);
-  bool use_plain = !file_has_layout(path, stored) && file_has_layout(path, &plain);
-  return dataset_read(path, use_plain ? &plain : stored, DATA_VALUES, error);
+  settings_override_layout(settings, &open);
+  bool use_open = !file_has_layout(path, stored) && file_has_layout(path, &open);
+  g_autoptr(Dataset) dataset = dataset_read(path, use_open ? &open : stored, DATA_VALUES, error);
+  if (!dataset || (settings->output && !check_output_spares(dataset, settings->output, error)))
+    return NULL;
+  warn_of_reading(dataset);
+  return g_steal_pointer(&dataset);
 }
 
 static Dataset *read_query_points(const ModelFile *model, const char *path, GError **error) {
@@ -57,6 +62,9 @@ static void append_facts(GString *out, DataFacts facts) {
   if (facts.parameters)
     g_string_append_printf(out, ", with %" PRId64 " parameter%s", facts.parameters,
                            facts.parameters == 1 ? "" : "s");
+  if (facts.statics)
+    g_string_append_printf(out, ", with %" PRId64 " static channel%s", facts.statics,
+                           facts.statics == 1 ? "" : "s");
 }
 
 static bool fail_unlike(const char *name, DataFacts facts, DataFacts trained, const char *reason,
@@ -77,7 +85,8 @@ static bool check_kind(const Application *application, GError **error) {
   const Dataset *given = application->given, *query = application->query;
   DataFacts facts = given->facts, trained = application->model->description.facts;
   if (facts.channels != trained.channels || space_dimensions(facts) != space_dimensions(trained) ||
-      (facts.parameters && trained.parameters && facts.parameters != trained.parameters))
+      (facts.parameters && trained.parameters && facts.parameters != trained.parameters) ||
+      (facts.statics && trained.statics && facts.statics != trained.statics))
     return fail_unlike(given->name, facts, trained, "", error);
   return !query || space_dimensions(query->facts) == space_dimensions(trained) ||
          fail_with(error, "%s has points in %dD, but the model was trained in %dD", query->name,

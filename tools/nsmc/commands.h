@@ -1,7 +1,8 @@
-// The commands of nsmc, each in the file of its name.
+// The commands of nsmc.
 #pragma once
 
 #include "tools/nsmc/settings.h"
 
 extern const Command RUN_COMMAND, TRAIN_COMMAND, EVAL_COMMAND, PREDICT_COMMAND, CHECK_COMMAND, DUMP_COMMAND,
-    CALL_COMMAND, BENCH_COMMAND, SELFTEST_COMMAND, GENERATE_COMMAND;
+    CALL_COMMAND, BENCH_COMMAND, SELFTEST_COMMAND, INFO_COMMAND, DATA_CHECK_COMMAND, CONVERT_COMMAND,
+    GENERATE_COMMAND;

@@ -2,7 +2,7 @@
 #include "runtime/prediction/metrics.h"
 #include "tools/nsmc/application.h"
 #include "tools/nsmc/commands.h"
-#include "tools/nsmc/fit.h"
+#include "tools/nsmc/data_warnings.h"
 #include "tools/nsmc/report.h"
 
 static bool run_command(const Command *command, char **arguments, GError **error) {

@@ -1,5 +1,6 @@
 #include "tools/nsmc/experiment.h"
 
+#include "runtime/data/file_series.h"
 #include "runtime/data/reader.h"
 #include "runtime/files/safetensors.h"
 #include "tools/generators/generators.h"
@@ -75,7 +76,8 @@ static bool open_data(Experiment *experiment, GError **error) {
   if (settings->data) {
     g_free(experiment->data_path);
     experiment->data_path = g_strdup(settings->data);
-  } else if (experiment->data_path && !g_file_test(experiment->data_path, G_FILE_TEST_EXISTS)) {
+  } else if (experiment->data_path && !is_file_series(experiment->data_path) &&
+             !g_file_test(experiment->data_path, G_FILE_TEST_EXISTS)) {
     return request_fail(request, error,
                         "the data file %s does not exist, and the model's shapes come from it; "
                         "correct the path, or give --data FILE",
@@ -88,6 +90,8 @@ static bool open_data(Experiment *experiment, GError **error) {
 
 bool experiment_load(Experiment *experiment, GError **error) {
   Dataset *header = experiment->dataset;
+  if (header->values)
+    return true;
   g_autoptr(Dataset) whole = get_data(experiment, DATA_VALUES, error);
   if (!whole)
     return false;
@@ -107,7 +111,7 @@ Experiment *experiment_open(const Settings *settings, GError **error) {
   *experiment =
       (Experiment){.settings = settings,
                    .module = module_open(settings->operand, (const char **)settings->defines, error),
-                   .layout = layout_plain(),
+
                    .protocol = DEFAULT_PROTOCOL};
   if (!experiment->module || !open_data(experiment, error))
     return NULL;

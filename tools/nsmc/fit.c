@@ -1,8 +1,8 @@
 #include "tools/nsmc/fit.h"
 
-#include "runtime/data/statistics.h"
 #include "runtime/files/model_file.h"
 #include "tools/nsmc/advice.h"
+#include "tools/nsmc/data_warnings.h"
 #include "tools/nsmc/report.h"
 
 #include <errno.h>
@@ -82,30 +82,14 @@ static bool check_results(const Fit *fit, GError **error) {
     if (!settings->force && g_file_test(paths[i], G_FILE_TEST_EXISTS))
       return fail_with(error, "%s exists; choose another folder with -o, or replace it with --force",
                        paths[i]);
-    if (!settings_check_output(settings, paths[i], fit->experiment->data_path, error))
+    if (!settings_check_output(settings, paths[i], NULL, error) ||
+        !check_output_spares(fit->experiment->dataset, paths[i], error))
       return false;
   }
   return true;
 }
 
 // ---- What the user is told
-
-void warn_of_zero_trajectories(const Dataset *dataset) {
-  int64_t first, count = count_zero_trajectories(dataset, &first);
-  if (count)
-    warn_user("%s: %" PRId64 " of the trajectories, first of them number %" PRId64
-              ", are zero everywhere, as if never "
-              "written; relative errors leave them out",
-              dataset->name, count, first);
-}
-
-static void warn_of_constant_channels(const Dataset *dataset, DataPart training) {
-  g_autofree ChannelStatistics *statistics = measure_channels(dataset, training);
-  for (int64_t channel = 0; channel < dataset->facts.channels; channel++)
-    if (statistics[channel].constant)
-      warn_user("%s: channel %" PRId64 " has zero variance in the training data; its deviation is taken as 1",
-                dataset->name, channel);
-}
 
 // Those of all the fit's graphs, by name: each with a use that trains it, if there is one.
 static GTree *list_parameters(const Fit *fit) {
@@ -154,6 +138,7 @@ static void introduce(const Fit *fit) {
           split.by_time ? split.test.windows * (split.test.frames - given_frames(&fit->experiment->protocol))
                         : split.test.trajectories);
   introduce_model(fit);
+  warn_of_reading(dataset);
   warn_of_zero_trajectories(dataset);
   warn_of_constant_channels(dataset, split.training);
 }

@@ -24,5 +24,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fit, fit_destroy)
 
 // Gets the data, tries the output folder, trains every stage and writes the model.
 bool fit_train(Fit *fit, GError **error);
-
-void warn_of_zero_trajectories(const Dataset *dataset);

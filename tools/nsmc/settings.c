@@ -67,6 +67,7 @@ static gboolean parse_no_fuse(G_GNUC_UNUSED const char *option, G_GNUC_UNUSED co
 // All text is G_OPTION_ARG_FILENAME, the one kind that GLib does not convert from the locale's encoding.
 static void add_shared_options(GOptionGroup *group, SharedOptions takes, Settings *settings) {
   const GOptionArg text = G_OPTION_ARG_FILENAME, callback = G_OPTION_ARG_CALLBACK;
+  const SharedOptions layout = TAKES_DATA | TAKES_LAYOUT;
   // clang-format off
   const struct {
     SharedOptions kind;
@@ -82,14 +83,17 @@ static void add_shared_options(GOptionGroup *group, SharedOptions takes, Setting
                      "A safetensors file with the entry point's input.*", "FILE"}},
     {TAKES_GRAPH, {"graph", 0, 0, text, &settings->graph,
                    "train, a stage's name, predict, encode, decode or forward", "NAME"}},
-    {TAKES_DATA, {"data", 0, 0, text, &settings->data, "An HDF5 file of trajectories", "FILE"}},
-    {TAKES_DATA, {"fields", 0, 0, text, &settings->fields, "Its data sets that hold the fields", "U,V"}},
-    {TAKES_DATA, {"axes", 0, 0, text, &settings->axes, "Their order of n, t, x, y, z, p and c", "n,t,x"}},
-    {TAKES_DATA, {"time", 0, 0, text, &settings->time, "Its data set of times, or none", "T"}},
-    {TAKES_DATA, {"coordinates", 0, 0, text, &settings->coordinates,
+    {TAKES_DATA, {"data", 0, 0, text, &settings->data, "A file of trajectories, a folder, or run_*.h5", "PATH"}},
+    {layout, {"fields", 0, 0, text, &settings->fields, "Its data sets that hold the fields", "U,V"}},
+    {layout, {"field", 0, G_OPTION_FLAG_HIDDEN, text, &settings->fields, "", NULL}},
+    {layout, {"axes", 0, 0, text, &settings->axes, "Their order of n, t, x, y, z, p and c", "n,t,x"}},
+    {layout, {"time", 0, 0, text, &settings->time, "Its data set of times, or none", "T"}},
+    {layout, {"coordinates", 0, 0, text, &settings->coordinates,
                   "Its data sets of coordinates, or none", "X,Y"}},
-    {TAKES_DATA, {"parameters", 0, 0, text, &settings->parameters,
+    {layout, {"parameters", 0, 0, text, &settings->parameters,
                   "Its data sets of numbers for each trajectory, or none", "A,B"}},
+    {layout, {"statics", 0, 0, text, &settings->statics, "Its fields without time, or none", "A,B"}},
+    {layout, {"initial", 0, 0, text, &settings->initial, "The frame before each field's first, or none", "A"}},
     {TAKES_DEVICE, {"device", 0, G_OPTION_FLAG_FILENAME, callback, parse_device, "Default: auto", DEVICES}},
     {TAKES_DEVICE, {"precision", 0, G_OPTION_FLAG_FILENAME, callback, parse_precision,
                     "Of the operands of products, on a GPU; default: f32", PRECISIONS}},
@@ -117,7 +121,8 @@ static bool check_values(const Settings *settings, GError **error) {
   for (char **define = settings->defines; define && *define; define++)
     if (**define == '=' || !strchr(*define, '=') || !g_utf8_validate(*define, -1, NULL))
       return fail_usage(error, "-D takes NAME=VALUE in UTF-8, not \"%s\"", *define);
-  const char *names[] = {settings->fields, settings->time, settings->coordinates, settings->parameters};
+  const char *names[] = {settings->fields,     settings->time,    settings->coordinates,
+                         settings->parameters, settings->statics, settings->initial};
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
     if (names[i] && !g_utf8_validate(names[i], -1, NULL))
       return fail_usage(error, "the names of data sets must be UTF-8");
@@ -151,9 +156,9 @@ bool settings_parse(Settings *settings, const Command *command, const GOptionEnt
 }
 
 void settings_clear(Settings *settings) {
-  char *texts[] = {settings->operand,    settings->output, settings->data, settings->tensors,
-                   settings->fields,     settings->axes,   settings->time, settings->coordinates,
-                   settings->parameters, settings->graph};
+  char *texts[] = {settings->operand,    settings->output,  settings->data,    settings->tensors,
+                   settings->fields,     settings->axes,    settings->time,    settings->coordinates,
+                   settings->parameters, settings->statics, settings->initial, settings->graph};
   for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
     g_free(texts[i]);
   g_strfreev(settings->defines);
@@ -171,30 +176,37 @@ bool settings_compile_options(const Settings *settings, CompileOptions *options,
   return true;
 }
 
-static void override_name(char **name, const char *given) {
+static void override_name(char **name, const char *given, const char *none) {
   if (!given)
     return;
   g_free(*name);
-  *name = strcmp(given, "none") == 0 ? NULL : g_strdup(given);
+  *name = g_strdup(strcmp(given, "none") == 0 ? none : given);
 }
 
 static void override_names(GStrv *names, const char *given) {
   if (!given)
     return;
   g_strfreev(*names);
-  *names = g_strsplit(strcmp(given, "none") == 0 ? "" : given, ",", -1);
+  *names = split_names(strcmp(given, "none") == 0 ? "" : given);
 }
 
 void settings_override_layout(const Settings *settings, Layout *layout) {
   override_names(&layout->fields, settings->fields);
-  override_name(&layout->axes, settings->axes);
-  override_name(&layout->time, settings->time);
+  override_name(&layout->axes, settings->axes, NULL);
+  override_name(&layout->time, settings->time, "");
   override_names(&layout->coordinates, settings->coordinates);
   override_names(&layout->parameters, settings->parameters);
+  override_names(&layout->statics, settings->statics);
+  override_names(&layout->initial, settings->initial);
 }
 
 bool settings_check_output(const Settings *settings, const char *path, const char *other_input,
                            GError **error) {
   const char *inputs[] = {settings->operand, settings->data, settings->tensors, other_input};
   return output_check(path, inputs, G_N_ELEMENTS(inputs), error);
+}
+
+bool check_output_spares(const Dataset *dataset, const char *path, GError **error) {
+  const GPtrArray *files = dataset && dataset->provenance ? dataset->provenance->files : NULL;
+  return !files || output_check(path, (const char *const *)files->pdata, (int)files->len, error);
 }

@@ -1,7 +1,7 @@
 // The command line: the options that commands share, and the parser of each command's own.
 #pragma once
 
-#include "runtime/data/layout.h"
+#include "runtime/data/dataset.h"
 #include "runtime/engine.h"
 
 typedef enum {
@@ -16,6 +16,7 @@ typedef enum {
   TAKES_JSON = 1 << 8,
   TAKES_FORCE = 1 << 9,
   TAKES_GRAPH = 1 << 10,
+  TAKES_LAYOUT = 1 << 11, // those options of TAKES_DATA, without --data
   TAKES_ENGINE = TAKES_DEVICE | TAKES_THREADS | TAKES_SEED,
 } SharedOptions;
 
@@ -24,7 +25,7 @@ typedef struct {
   char *operand;
   char *output, *data, *tensors, *graph;
   GStrv defines;
-  char *fields, *axes, *time, *coordinates, *parameters;
+  char *fields, *axes, *time, *coordinates, *parameters, *statics, *initial;
   EngineOptions engine;
   int seed;
   gboolean json, force;
@@ -56,9 +57,12 @@ bool parse_choice(const char *option, const char *word, const char *choices, int
 // For the commands that run nothing, and so compile for the CPU unless told otherwise.
 bool settings_compile_options(const Settings *settings, CompileOptions *options, GError **error);
 
-// Puts --fields, --axes, --time, --coordinates and --parameters in place of the layout's own.
+// Puts --fields, --axes and the like in place of the layout's own.
 void settings_override_layout(const Settings *settings, Layout *layout);
 
 // Checks that a file can be written, and is none of the inputs or `other_input`, which may be NULL.
 bool settings_check_output(const Settings *settings, const char *path, const char *other_input,
                            GError **error);
+
+// Checks that a file is none of those that the data set was read from.
+bool check_output_spares(const Dataset *dataset, const char *path, GError **error);
