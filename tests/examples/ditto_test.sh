@@ -32,6 +32,8 @@ learns ditto-variants "${tiny[@]}" batch=4 epochs=2 grid=5,5,5 slices=false
 learns ditto-bundling "${line[@]}" steps=300
 holds "$(metric mse_out_t) < 0.25 * $(metric persistence_mse_out_t)"
 
+learns ditto-stepper "${line[@]}" steps=400 unroll=2
+
 learns ditto-pod "${tiny[@]}" batch=8 grid=8 modes=4 steps=600
 
 learns fno-stepper grid=8 width=8 modes=3 layers=2 steps=200
@@ -41,6 +43,7 @@ holds "$(figure stdout relative_l2) < 0.5 * $(figure stdout persistence_relative
 learns fno-stepper grid=6,5 width=8 modes=3 layers=2 steps=200 unroll=1 history=1 channels=1
 learns time-axis grid=6,5 width=8 modes=3 layers=2 steps=200
 learns time-axis "${tiny[@]}" unet=true grid=8 steps=300
+learns time-axis "${tiny[@]}" unet=true grid=8 steps=300 channels=2 history=2
 
 learns ditto-conditioned "${line[@]}" steps=400
 conditioned=$(metric relative_l2)
