@@ -186,7 +186,22 @@ static Value call_builtin(Elaborator *self, const Builtin *builtin, Arguments ar
   return builtin->run(self, &matched);
 }
 
+static _Noreturn void report_no_forward(Elaborator *self, const Instance *instance) {
+  const char *methods = "";
+  for (int i = 0; i < instance->scope->bindings.count; i++) {
+    const Binding *member = &instance->scope->bindings.items[i];
+    if (member->value.kind == VALUE_FUNCTION && member->value.definition->kind == SYNTAX_METHOD)
+      methods =
+          arena_printf(self->arena, "%s%s%s", methods, *methods ? ", " : "; its methods are ", member->name);
+  }
+  fail(self, "an instance of %s cannot be called, since it has no 'forward'%s", instance->block->text,
+       methods);
+}
+
 static Value forward_method(Elaborator *self, Instance *instance) {
+  build_instance(self, instance);
+  if (!own_binding(instance->scope, "forward"))
+    report_no_forward(self, instance);
   Value forward = instance_member(self, instance, "forward");
   if (forward.kind == VALUE_INSTANCE)
     fail(self, "the 'forward' of %s must be a method, not %s", instance->block->text,

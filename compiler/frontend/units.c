@@ -134,7 +134,10 @@ static bool report_cycle(const Units *units, const Unit *first, const Syntax *no
   for (int i = first->number; i < units->all.count; i++)
     if (units->all.items[i]->loading)
       g_string_append_printf(chain, "%s imports ", units->all.items[i]->source->name);
-  return diagnose(error, node->location, "the imports form a cycle: %s%s", chain->str, first->source->name);
+  g_string_append(chain, first->source->name);
+  if (node->kind != SYNTAX_IMPORT_PATH && library_address(units->arena, node->text).identity)
+    g_string_append_printf(chain, ", which hides the library's %s; rename that file", node->text);
+  return diagnose(error, node->location, "the imports form a cycle: %s", chain->str);
 }
 
 static const Unit *load(Units *units, Address address, GError **error);

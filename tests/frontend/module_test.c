@@ -106,6 +106,9 @@ static void a_sibling_hides_the_library_from_users_only(void **state G_GNUC_UNUS
   assert_gives("import nn, unet\nmodel net = Stem(3)\nforward() = mine + count(net(zeros([1, 8, 1])))", NULL,
                28);
   assert_rejected("import nn\nconst a = Linear", NULL, "the file nn.nsm hides that module");
+  write_source("pod.nsm", "import pod, fno", -1);
+  write_source("fno.nsm", "import pod, fno", -1);
+  assert_rejected("import pod", NULL, "fno.nsm imports pod.nsm, which hides the library's pod");
 }
 
 static void a_file_may_be_named_after_its_import(void **state G_GNUC_UNUSED) {
