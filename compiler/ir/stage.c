@@ -297,18 +297,20 @@ int64_t stage_flops(const Stage *stage) {
   return stage->chain ? flops * digits_parts(&stage->chain->parts) : flops;
 }
 
-static int64_t floats_reached(const Stage *stage, const Access *access) {
+static int64_t floats_reached(const Stage *stage, const Access *access, bool all_parts) {
   int64_t lowest, highest, trips = loops_trips(&stage->loops, affine_loops(&access->address, &stage->loops));
   affine_range(&access->address, &stage->loops, &lowest, &highest);
   // A window reaches elements more than once, but no more of them than its range holds.
   int64_t reached = MIN(trips, highest - lowest + 1);
-  for (int digit = 0; stage->chain && digit < stage->chain->parts.count; digit++)
+  for (int digit = 0; all_parts && digit < stage->chain->parts.count; digit++)
     reached *= access->part_stride[digit] ? stage->chain->parts.extent[digit] : 1;
   return reached;
 }
 
 int64_t stage_bytes(const Schedule *schedule, const Stage *stage) {
-  int64_t floats = 0;
+  // A GPU runs a chain's parts in one launch. On a CPU each band is a call, which reaches its operands anew.
+  bool one_launch = stage->chain && schedule->target.dialect == DIALECT_CUDA;
+  int64_t floats = 0, calls = stage->chain && !one_launch ? digits_parts(&stage->chain->parts) : 1;
   for (int i = 0; i < stage_access_count(stage); i++) {
     const Access *access = stage_access(stage, i);
     if (access->region == NO_REGION || region_buffer(schedule, access->region)->on_chip)
@@ -317,9 +319,9 @@ int64_t stage_bytes(const Schedule *schedule, const Stage *stage) {
     int64_t unread = region_buffer(schedule, access->region)->size;
     for (int earlier = 0; i < stage->exprs.count && earlier < i; earlier++)
       if (stage_access(stage, earlier)->region == access->region)
-        unread -= floats_reached(stage, stage_access(stage, earlier));
+        unread -= floats_reached(stage, stage_access(stage, earlier), one_launch);
     bool reads_too = i >= stage->exprs.count && stage->stores.items[i - stage->exprs.count].adds_turns;
-    floats += CLAMP(unread, 0, floats_reached(stage, access)) * (1 + reads_too);
+    floats += CLAMP(unread, 0, floats_reached(stage, access, one_launch)) * (1 + reads_too);
   }
-  return floats * (int64_t)sizeof(float);
+  return calls * floats * (int64_t)sizeof(float);
 }

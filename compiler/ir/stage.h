@@ -208,6 +208,6 @@ bool stage_has_later_pass(const Stage *stage);
 bool stage_stores_inside(const Stage *stage, const Store *store);
 
 // The work of a stage: of all its chain's parts, but of one part of a partitioned phase. Bytes count once
-// each element that an access reaches, unless it is on chip.
+// each element that an access reaches, unless it is on chip; on a CPU, once in each band.
 int64_t stage_flops(const Stage *stage);
 int64_t stage_bytes(const Schedule *schedule, const Stage *stage);

@@ -50,6 +50,10 @@ static void a_large_field_goes_through_its_layers_in_bands(G_GNUC_UNUSED void **
     g_autoptr(Program) banded = program_for(graph, 0);
     g_autoptr(Program) whole = program_for(graph, SWITCH_OFF_CHAINING);
     assert_in_range(banded->arena_floats, 1, whole->arena_floats / 2);
+    // Bands change where the values are, and hardly the work that a profile divides by its times.
+    ProgramCost work = program_cost(whole);
+    assert_in_range(program_cost(banded).flops, work.flops * 9 / 10, work.flops * 11 / 10);
+    assert_in_range(program_cost(banded).bytes, work.bytes * 9 / 10, work.bytes * 3 / 2);
     assert_runs_as_interpreted(graph, &SMALL_CPU, 1e-4);
   }
 }
