@@ -5,6 +5,13 @@ void program_destroy(Program *program) {
     arena_destroy(program->arena);
 }
 
+int program_launch_count(const Program *program) {
+  int count = 0;
+  for (int p = 0; p < program->phases.count; p++)
+    count += program->phases.items[p].launch_count;
+  return count;
+}
+
 ProgramCost program_cost(const Program *program) {
   ProgramCost cost = {0};
   for (int p = program->setup_phases; p < program->phases.count; p++) {

@@ -64,7 +64,7 @@ typedef struct {
   int kernel, argument_count;
   const Argument *arguments;
   int64_t tasks;        // independent, and about equal in cost
-  int64_t flops, bytes; // of all tasks, for one part
+  int64_t flops, bytes; // of all tasks and bands, for one part
   // In a partitioned phase, unless `bands` is 0: this and the next launches, `chained` in all, run so many
   // times in turn.
   int bands, chained;
@@ -113,6 +113,9 @@ typedef struct {
 
 void program_destroy(Program *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_destroy)
+
+// Through all phases, the setup's included.
+int program_launch_count(const Program *program);
 
 // The work of one run, setup excluded.
 typedef struct {

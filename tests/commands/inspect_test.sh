@@ -42,7 +42,16 @@ expect 0 bench tiny.nsm --json --seconds 0.05 --no-fuse
 holds "$(figure stdout kernels) > $(figure fused kernels)"
 expect 0 bench tiny.nsm --seconds 0.05 --profile
 says stdout '"target": \[8, 16, 1\]'
-says stdout '%.*\.nsm:[0-9]+'
+says stdout '^Roofs: [0-9.]+ GFLOP/s; GB/s [0-9.]+ in 0.125 MiB'
+says stdout '% (flops|bytes) .*\.nsm:[0-9]+'
+
+# A launch's share of the roofline is its rate over the roof that binds it.
+echo 'forward(x: [192, 192], y: [192, 192]) = matmul(x, y)' > product.nsm
+expect 0 bench product.nsm --json --seconds 0.05 --profile
+roof=$(sed -nE '/"roofs"/,/"streams"/s/.*"gflop_per_s": ([^,]+),/\1/p' stdout)
+grep -B 5 -A 4 "\"flops\": $((2 * 192 ** 3))," stdout | sed -E 's/^ +/  /' > launch
+says launch '"bound": "flops"'
+holds "($(figure launch roofline) * $roof / $(figure launch gflop_per_s) - 1) ^ 2 < 1e-6"
 
 sed '/^train/,$d' tiny.nsm > untrained.nsm
 expect 0 bench untrained.nsm --seconds 0.05 --batch 3

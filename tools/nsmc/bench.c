@@ -11,7 +11,7 @@
 #include <time.h>
 
 // The median is over rounds of many steps, since one step may be shorter than the clock can tell.
-enum { ROUNDS = 15, PROFILE_ROWS = 30, MEBIBYTE = 1 << 20 };
+enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 15, PROFILE_ROWS = 30, MEBIBYTE = 1 << 20 };
 static const double CLOCK_TICK = 1e-6;
 
 typedef struct {
@@ -42,18 +42,19 @@ static bool time_round(Workload *workload, int64_t steps, double *mean, GError *
 
 // A GPU is behind the host, so the clock cannot end a round: the pace of the last one sets its length.
 static bool time_steps(Workload *workload, double seconds, Timing *timing, GError **error) {
-  double means[ROUNDS], pace;
+  double means[MOST_ROUNDS], pace;
   if (!time_round(workload, 1, &pace, error))
     return false;
-  for (int round = 0; round < ROUNDS; round++) {
-    int64_t steps = (int64_t)(seconds / ROUNDS / pace) + 1;
+  int rounds = (int)fmin(fmax(ceil(seconds / pace), LEAST_ROUNDS), MOST_ROUNDS);
+  for (int round = 0; round < rounds; round++) {
+    int64_t steps = (int64_t)(seconds / rounds / pace) + 1;
     if (!time_round(workload, steps, &pace, error))
       return false;
     means[round] = pace;
     timing->steps += steps;
   }
-  qsort(means, ROUNDS, sizeof *means, compare_doubles);
-  timing->ms_per_step = means[ROUNDS / 2] * 1e3;
+  qsort(means, rounds, sizeof *means, compare_doubles);
+  timing->ms_per_step = (means[(rounds - 1) / 2] + means[rounds / 2]) / 2 * 1e3;
   return true;
 }
 
@@ -147,18 +148,19 @@ static void print_figures(json_t *figures) {
 static bool report(const Workload *workload, Timing timing, const Settings *settings,
                    const BenchOptions *options, GError **error) {
   g_autoptr(JsonValue) figures = describe(workload, timing);
-  g_autoptr(JsonValue) launches = NULL;
-  if (options->profile && !(launches = profile_launches(workload->executable, options->seconds, error)))
+  g_autoptr(JsonValue) profile = NULL;
+  if (options->profile &&
+      !(profile = profile_step(workload->engine, workload->executable, options->seconds, error)))
     return false;
   if (settings->json) {
-    if (launches)
-      json_object_set(figures, "profile", launches);
+    if (profile)
+      json_object_update(figures, profile);
     print_json(figures);
     return true;
   }
   print_figures(figures);
-  if (launches)
-    print_profile(launches, PROFILE_ROWS);
+  if (profile)
+    print_profile(profile, PROFILE_ROWS);
   return true;
 }
 

@@ -1,12 +1,13 @@
-// Where a compiled step spends its time.
+// Where a compiled step spends its time, and how far each launch is from what the device can do.
 #pragma once
 
 #include "runtime/engine.h"
 
 #include <jansson.h>
 
-// Runs the executable for about `seconds`, and gives an array with an object for each launch, dearest first.
-json_t *profile_launches(Executable *executable, double seconds, GError **error);
+// Measures the device's roofs, and runs the executable for about `seconds`. Gives an object with "roofs", the
+// whole step's "roofline", and in "profile" an object for each launch, dearest first.
+json_t *profile_step(Engine *engine, Executable *executable, double seconds, GError **error);
 
-// The first `count` of them, as a table.
-void print_profile(const json_t *launches, size_t count);
+// The roofs, and a table of the first `count` launches.
+void print_profile(const json_t *profile, size_t count);
