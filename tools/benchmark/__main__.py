@@ -85,8 +85,8 @@ def require_peers(peers: list[str]) -> None:
     if missing:
         raise BenchmarkError(
             f"{sys.executable} lacks {' and '.join(missing)}. Give --peers none, or install the peers:\n"
-            f"  micromamba create -y -n nsm-peers -f {ROOT}/tools/peers/environment.yml\n"
-            f"  micromamba run -n nsm-peers python {ROOT}/tools/benchmark"
+            f"  micromamba create -y -p {ROOT}/build/peers -f {ROOT}/tools/peers/environment.yml\n"
+            f"  {ROOT}/build/peers/bin/python {ROOT}/tools/benchmark"
         )
 
 

@@ -200,6 +200,8 @@ def main() -> None:
         # A pinned OPENBLAS_CORETYPE would hold PyTorch to older vector instructions.
         env = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
         os.execve(sys.executable, [sys.executable, *sys.argv], env | {"GLIBC_TUNABLES": MALLOC_TUNING})
+    # torch.compile must find the compiler of this environment, activated or not.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
     check = commands.add_parser("check")
