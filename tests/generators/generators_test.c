@@ -1,7 +1,10 @@
+#include "runtime/data/reader.h"
 #include "runtime/data/statistics.h"
+#include "runtime/files/json.h"
 #include "tests/support/generated.h"
 
 #include <complex.h>
+#include <glib/gstdio.h>
 #include <math.h>
 
 static void noise_is_standard_normal(G_GNUC_UNUSED void **state) {
@@ -25,6 +28,23 @@ static void threads_do_not_change_the_data(G_GNUC_UNUSED void **state) {
     assert_memory_equal(one->values, many->values, 5 * bytes);
     assert_memory_not_equal(one->values, dataset_frame(one, 1, 0), bytes);
   }
+}
+
+static void a_file_holds_what_memory_would(G_GNUC_UNUSED void **state) {
+  const char *arguments = "{\"points\": 7, \"cells\": [12, 8], \"frames\": 2, \"trajectories\": 5}";
+  g_autoptr(JsonValue) name = json_pack("[s]", "cone"), named = json_loads(arguments, 0, NULL);
+  Request request = {.function = "generate", .positional = name, .named = named, .place = "test"};
+  g_autofree char *path = NULL;
+  g_close(g_file_open_tmp("nsm-XXXXXX.h5", &path, NULL), NULL);
+  assert_true(generate_into_file(&(Generation){.request = &request, .threads = 3}, path, NULL));
+  g_auto(Layout) layout = layout_plain();
+  g_autoptr(Dataset) stored = dataset_read(path, &layout, DATA_VALUES, NULL);
+  g_remove(path);
+  g_autoptr(Dataset) made = generate_well("cone", arguments, 1);
+  assert_memory_equal(stored->values, made->values, sizeof(float[5][3][7][7]));
+  assert_memory_equal(stored->parameters, made->parameters, sizeof(float[5]));
+  assert_memory_equal(stored->times, made->times, sizeof(double[3]));
+  assert_memory_equal(stored->coordinates[1], made->coordinates[1], sizeof(double[7]));
 }
 
 // ---- Transport
@@ -152,6 +172,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(noise_is_standard_normal),
       cmocka_unit_test(threads_do_not_change_the_data),
+      cmocka_unit_test(a_file_holds_what_memory_would),
       cmocka_unit_test(transport_follows_its_equation),
       cmocka_unit_test(transport_is_of_order_one_and_does_not_persist),
       cmocka_unit_test(transport_scatters_points_for_each_trajectory),

@@ -85,10 +85,9 @@ static bool plan_raster(const Generation *generation, int64_t trajectories, int6
   Dataset *dataset = recipe->dataset;
   space_nodes(dataset, 0, CONE_LEFT, CONE_RIGHT);
   space_nodes(dataset, 1, 0, RASTER_TOP);
-  dataset->parameters = g_renew(float, dataset->parameters, trajectories);
   recipe->remedy = "lower `mach`, or raise `cells`";
   recipe_set_problem(recipe, &problem, sizeof problem);
-  return true;
+  return dataset_renew_table(dataset, TABLE_PARAMETERS, error);
 }
 
 // The `place`-th of as many evenly spaced Mach numbers as there are trajectories.
