@@ -62,15 +62,30 @@ static bool fail_for_room(const Dataset *dataset, const char *cause, GError **er
                    bytes / 1e9, *cause ? "; " : "", cause);
 }
 
-bool dataset_renew_table(Dataset *dataset, Table table, GError **error) {
+static bool renew_table(Dataset *dataset, Table table, StoreWish wish, GError **error) {
   int64_t count = shape_count(table_shape(dataset, table));
   g_autoptr(GError) cause = NULL;
-  set_table(dataset, table, count ? store_create(count, &cause) : NULL);
+  set_table(dataset, table, count ? store_create(count, wish, &cause) : NULL);
   return !cause || fail_for_room(dataset, cause->message, error);
 }
 
+// What has a value for each point follows the fields to the disk, since it grows with them.
+bool dataset_renew_table(Dataset *dataset, Table table, GError **error) {
+  bool follows =
+      table != TABLE_VALUES && table != TABLE_PARAMETERS && table_shape(dataset, table).size[0] > 1;
+  return renew_table(dataset, table,
+                     follows && dataset_extent(dataset) == DATA_STREAMED ? STORE_IN_FILE : STORE_BY_SIZE,
+                     error);
+}
+
+DataExtent dataset_extent(const Dataset *dataset) {
+  const Store *values = dataset->stores[TABLE_VALUES];
+  return !values ? DATA_HEADER : store_is_streamed(values) ? DATA_STREAMED : DATA_VALUES;
+}
+
 bool dataset_allocate(Dataset *dataset, Store *values, GError **error) {
-  set_table(dataset, TABLE_VALUES, values);
+  if (values)
+    set_table(dataset, TABLE_VALUES, values);
   for (Table table = TABLE_VALUES; table < TABLE_KINDS; table++)
     if (!dataset->stores[table] && !dataset_renew_table(dataset, table, error))
       return false;
@@ -95,7 +110,8 @@ Dataset *dataset_create(const char *name, int64_t trajectories, int64_t frames, 
   g_autoptr(Dataset) dataset = g_new(Dataset, 1);
   *dataset =
       (Dataset){.name = g_strdup(name), .trajectories = trajectories, .frames = frames, .facts = facts};
-  bool ready = (extent == DATA_HEADER || dataset_allocate(dataset, NULL, error)) &&
+  bool ready = (extent != DATA_STREAMED || renew_table(dataset, TABLE_VALUES, STORE_IN_FILE, error)) &&
+               (extent == DATA_HEADER || dataset_allocate(dataset, NULL, error)) &&
                (allocate_ticks(dataset) || fail_for_room(dataset, "", error));
   return ready ? g_steal_pointer(&dataset) : NULL;
 }

@@ -7,8 +7,9 @@
 enum { MAX_SPACE_AXES = 3 };
 
 typedef enum {
-  DATA_HEADER, // sizes, times and coordinates: all that compiling needs
-  DATA_VALUES,
+  DATA_HEADER,   // sizes, times and coordinates: all that compiling needs
+  DATA_VALUES,   // in memory, unless they are too large
+  DATA_STREAMED, // on disk, for dataset_create
 } DataExtent;
 
 // The large arrays of a data set. Each has a row for each frame, for each trajectory, or for all.
@@ -48,6 +49,8 @@ bool dataset_allocate(Dataset *dataset, Store *values, GError **error);
 bool dataset_renew_table(Dataset *dataset, Table table, GError **error);
 void dataset_destroy(Dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Dataset, dataset_destroy)
+
+DataExtent dataset_extent(const Dataset *dataset);
 
 // [batch, ...grid, channels]
 Shape batch_shape(DataFacts facts, int64_t batch);

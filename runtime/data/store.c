@@ -67,8 +67,8 @@ static Store *create_file(int64_t count, GError **error) {
   return NULL;
 }
 
-Store *store_create(int64_t count, GError **error) {
-  if (store_would_stream(count)) {
+Store *store_create(int64_t count, StoreWish wish, GError **error) {
+  if (wish == STORE_IN_FILE || store_would_stream(count)) {
     double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     bool has_no_choice = (double)count * sizeof(float) > memory / 2;
     Store *store = create_file(count, has_no_choice ? error : NULL);

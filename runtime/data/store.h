@@ -12,8 +12,11 @@ typedef struct Store Store;
 // Whether so many floats go to a file: more than NSM_DATA_MEMORY mebibytes, by default 256.
 bool store_would_stream(int64_t count);
 
-// All zero. A file is made without a name in TMPDIR, or else in /var/tmp. The message is the bare cause.
-Store *store_create(int64_t count, GError **error);
+typedef enum { STORE_BY_SIZE, STORE_IN_FILE } StoreWish;
+
+// All zero. A file is made without a name in TMPDIR, or else in /var/tmp; if there is no room for it, memory
+// is used as far as is safe. The message is the bare cause.
+Store *store_create(int64_t count, StoreWish wish, GError **error);
 // The floats that lie at `offset` in a file. They must not be written.
 Store *store_open(const char *path, int64_t offset, int64_t count, GError **error);
 void store_destroy(Store *store);

@@ -11,8 +11,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_destroy)
 
 // Makes the inputs of the next run those of the draws, of which there is one for each sample.
 bool batch_send(Batch *batch, const Draw *draws, GError **error);
-
-// Whether some of the inputs come from a file.
-bool batch_streams(const Batch *batch);
-// Has the disk fetch what a later batch_send of these draws will read.
-void batch_prefetch(const Batch *batch, const Draw *draws);
+// The same, with values from gathers_fill_all.
+bool batch_send_filled(Batch *batch, const float *values, GError **error);

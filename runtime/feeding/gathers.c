@@ -74,6 +74,43 @@ Gathers list_gathers(const Graph *graph, Source source) {
   return gathers;
 }
 
+static double pick(const Gathers *gathers, const Gather *gather, const Draw *draws, int64_t number) {
+  return gather->pick(&gathers->source, &draws[number / gather->picks], number % gather->picks);
+}
+
+bool gather_fill(const Gathers *gathers, const Gather *gather, const Draw *draws, float *values,
+                 GError **error) {
+  for (int64_t i = 0; i < gathers->batch * gather->picks; i++) {
+    double picked = pick(gathers, gather, draws, i);
+    if (!gather->table)
+      values[i] = (float)picked;
+    else if (!store_copy(gather->table, (int64_t)picked * gather->width, gather->width,
+                         values + i * gather->width, error))
+      return false;
+  }
+  return true;
+}
+
+int64_t gathers_size(const Gathers *gathers) {
+  int64_t size = 0;
+  for (int i = 0; i < gathers->count; i++)
+    size += shape_count(gathers->items[i].shape);
+  return size;
+}
+
+bool gathers_fill_all(const Gathers *gathers, const Draw *draws, float *values, GError **error) {
+  for (int i = 0; i < gathers->count; values += shape_count(gathers->items[i++].shape))
+    if (!gather_fill(gathers, &gathers->items[i], draws, values, error))
+      return false;
+  return true;
+}
+
+void gathers_prefetch(const Gathers *gathers, const Draw *draws) {
+  for (const Gather *gather = gathers->items; gather < gathers->items + gathers->count; gather++)
+    for (int64_t i = 0; gather->table && i < gathers->batch * gather->picks; i++)
+      store_prefetch(gather->table, (int64_t)pick(gathers, gather, draws, i) * gather->width, gather->width);
+}
+
 static bool write_shared(Engine *engine, const Graph *graph, const char *name, const float *values,
                          GError **error) {
   const Variable *variable = graph_variable(graph, name);

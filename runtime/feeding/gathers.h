@@ -45,6 +45,15 @@ typedef struct {
 // Those of the graph's inputs that differ from sample to sample. The source's data sets must outlive them.
 Gathers list_gathers(const Graph *graph, Source source);
 
+// The values of one input, for draws of which there is one for each sample.
+bool gather_fill(const Gathers *gathers, const Gather *gather, const Draw *draws, float *values,
+                 GError **error);
+// Those of all, one input after another: so many floats.
+int64_t gathers_size(const Gathers *gathers);
+bool gathers_fill_all(const Gathers *gathers, const Draw *draws, float *values, GError **error);
+// Has the disk fetch what filling will read.
+void gathers_prefetch(const Gathers *gathers, const Draw *draws);
+
 // Drops the inputs, outputs and state that the last executable left, whose shapes the next may not share, and
 // writes the inputs that are the same for all samples.
 bool prepare_inputs(Engine *engine, const Graph *graph, const Source *source, GError **error);

@@ -70,7 +70,7 @@ static bool set_given_states(Roller *roller, GError **error) {
   const Dataset *given = roller->request->given;
   g_autoptr(Dataset) fields =
       states_create(given->name, roller->states->trajectories, rollout->timeline.given,
-                    shape_remove(batch_shape(given->facts, 1), 0), error);
+                    shape_remove(batch_shape(given->facts, 1), 0), dataset_extent(given), error);
   return fields && copy_given(roller, fields, error) &&
          encode_runs(roller->engine, rollout->encoding, source_of_states(roller, fields), roller->states,
                      &roller->tally, error);
@@ -213,7 +213,7 @@ static bool keep_results(Roller *roller, GError **error) {
 static Dataset *create_fields(const Rollout *rollout, GError **error) {
   const RolloutRequest *request = &rollout->request;
   Dataset *fields = dataset_create(request->given->name, run_count(request->part), rollout->shown->len,
-                                   rollout_result_facts(rollout), DATA_VALUES, error);
+                                   rollout_result_facts(rollout), dataset_extent(request->given), error);
   if (!fields)
     return NULL;
   for (int64_t frame = 0; frame < fields->frames; frame++)
@@ -228,13 +228,15 @@ static bool allocate(Roller *roller, GError **error) {
   const RolloutRequest *request = roller->request;
   Forecast *forecast = roller->forecast;
   const char *name = request->given->name;
+  DataExtent extent = dataset_extent(request->given);
   int64_t runs = run_count(request->part);
   int64_t states = rollout->prediction ? rollout->timeline.times->len : rollout->timeline.given;
-  return (roller->states = states_create(name, runs * request->members, states, rollout->state, error)) &&
+  return (roller->states =
+              states_create(name, runs * request->members, states, rollout->state, extent, error)) &&
          (forecast->mean = create_fields(rollout, error)) &&
          (request->members == 1 || (forecast->spread = create_fields(rollout, error))) &&
          (!rollout->encoding ||
-          (forecast->latent = states_create(name, runs, rollout->shown->len, rollout->state, error)));
+          (forecast->latent = states_create(name, runs, rollout->shown->len, rollout->state, extent, error)));
 }
 
 static int64_t count_results(const Roller *roller) {

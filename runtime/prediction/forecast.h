@@ -4,7 +4,7 @@
 #include "runtime/prediction/mapper.h"
 #include "runtime/prediction/rollout.h"
 
-// Each has a trajectory for each run, and the rollout's shown frames.
+// Each has a trajectory for each run, and the rollout's shown frames. They are streamed if what is given is.
 typedef struct {
   Dataset *mean;
   Dataset *spread; // the members' sample deviation; NULL without an ensemble

@@ -4,9 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-Dataset *states_create(const char *name, int64_t runs, int64_t frames, Shape state, GError **error) {
+Dataset *states_create(const char *name, int64_t runs, int64_t frames, Shape state, DataExtent extent,
+                       GError **error) {
   DataFacts facts = {.grid = shape_remove(state, state.rank - 1), .channels = state.size[state.rank - 1]};
-  return dataset_create(name, runs, frames, facts, DATA_VALUES, error);
+  return dataset_create(name, runs, frames, facts, extent, error);
 }
 
 bool all_finite(const float *values, int64_t count) {

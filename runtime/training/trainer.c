@@ -3,6 +3,7 @@
 #include "runtime/channel.h"
 #include "runtime/feeding/batch.h"
 #include "runtime/feeding/resident.h"
+#include "runtime/feeding/stream.h"
 #include "runtime/prediction/latents.h"
 #include "runtime/training/data_variables.h"
 #include "runtime/training/order.h"
@@ -18,22 +19,33 @@ struct Trainer {
   Dataset *latents;       // of the training data, if the stage encodes it
   Draw *draws;            // of the latest step
   ResidentData *resident; // if the device gathers the batches,
+  Stream *stream;         // or this if they come from disk,
   Batch *batch;           // or else this
   Channel *losses;
-  int64_t seed, steps_fetched, steps_started, steps_done;
+  int64_t seed, steps_started, steps_done;
 };
 
 static bool encode_data(Trainer *trainer, Engine *engine, const TrainingPlan *plan, GError **error) {
   DataUse use = plan->facts.use;
   Tally tally = trainer->watch.encoding;
   tally.total = use.runs * use.frames;
-  trainer->latents = states_create("the encoded data", use.runs, use.frames, use.latent, error);
+  trainer->latents = states_create("the encoded data", use.runs, use.frames, use.latent, DATA_VALUES, error);
   if (!trainer->latents || !engine_start_clock(engine, 1, trainer->seed, error) ||
       !encode_runs(engine, plan->encoding, trainer->source, trainer->latents, &tally, error))
     return false;
   if (trainer->stage->sampler.encoded)
     trainer->source = source_with_states(trainer->source, trainer->latents);
   return write_encoded_statistics(engine, trainer->latents, error);
+}
+
+static Draw draw(const void *context, int64_t position) {
+  const Trainer *trainer = context;
+  const Sampler *sampler = &trainer->stage->sampler;
+  int64_t number = draw_number(sampler, trainer->seed, position);
+  Sample sample = sampler_sample(sampler, number);
+  const double *times =
+      trainer->source.cases->times + run_frame(trainer->source.case_part, sample.run, 0).frame;
+  return (Draw){sample, times[sample.target] - times[sample.first + sampler->length - 1], number};
 }
 
 // After the step has its memory, since the data set may only take what is left.
@@ -43,6 +55,8 @@ static bool connect_data(Trainer *trainer, Engine *engine, GError **error) {
   trainer->draws = g_new(Draw, gathers.batch);
   if (resident_data_suits(engine, &gathers))
     return (trainer->resident = resident_data_create(engine, &gathers, error));
+  if (stream_suits(&gathers))
+    return (trainer->stream = stream_create(engine, &gathers, draw, trainer, error));
   return (trainer->batch = batch_create(engine, &gathers, error));
 }
 
@@ -67,6 +81,7 @@ Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, int stage, int
 
 void trainer_destroy(Trainer *trainer) {
   executable_destroy(trainer->executable);
+  g_clear_pointer(&trainer->stream, stream_destroy);
   g_clear_pointer(&trainer->resident, resident_data_destroy);
   g_clear_pointer(&trainer->batch, batch_destroy);
   g_clear_pointer(&trainer->losses, channel_destroy);
@@ -83,35 +98,14 @@ bool trainer_gathers_on_device(const Trainer *trainer) {
   return trainer->resident;
 }
 
-static Draw draw(const Trainer *trainer, int64_t position) {
-  const Sampler *sampler = &trainer->stage->sampler;
-  int64_t number = draw_number(sampler, trainer->seed, position);
-  Sample sample = sampler_sample(sampler, number);
-  const double *times =
-      trainer->source.cases->times + run_frame(trainer->source.case_part, sample.run, 0).frame;
-  return (Draw){sample, times[sample.target] - times[sample.first + sampler->length - 1], number};
-}
-
-static const Draw *draw_batch(Trainer *trainer, int64_t step) {
+static bool feed(Trainer *trainer, GError **error) {
+  if (trainer->stream)
+    return stream_send(trainer->stream, error);
   int64_t batch = trainer->stage->batch;
   for (int64_t slot = 0; slot < batch; slot++)
-    trainer->draws[slot] = draw(trainer, step * batch + slot);
-  return trainer->draws;
-}
-
-// The order of the samples is known beforehand, so the disk can work while the steps before run.
-static void prefetch(Trainer *trainer) {
-  enum { STEPS_AHEAD = 4 };
-  for (; trainer->steps_fetched <= trainer->steps_started + STEPS_AHEAD; trainer->steps_fetched++)
-    batch_prefetch(trainer->batch, draw_batch(trainer, trainer->steps_fetched));
-}
-
-static bool feed(Trainer *trainer, GError **error) {
-  if (trainer->batch && batch_streams(trainer->batch))
-    prefetch(trainer);
-  const Draw *draws = draw_batch(trainer, trainer->steps_started);
-  return trainer->resident ? resident_data_gather(trainer->resident, draws, error)
-                           : batch_send(trainer->batch, draws, error);
+    trainer->draws[slot] = draw(trainer, trainer->steps_started * batch + slot);
+  return trainer->resident ? resident_data_gather(trainer->resident, trainer->draws, error)
+                           : batch_send(trainer->batch, trainer->draws, error);
 }
 
 static void tell(const Trainer *trainer, double loss) {

@@ -18,7 +18,20 @@ void warn_of_zero_trajectories(const Dataset *dataset) {
               dataset->name, count, first);
 }
 
+static bool has_constant_channel(const Dataset *dataset, DataPart part) {
+  g_autofree ChannelStatistics *statistics = measure_channels(dataset, part);
+  bool any = false;
+  for (int64_t channel = 0; channel < dataset->facts.channels; channel++)
+    any |= statistics[channel].constant;
+  return any;
+}
+
+// The first run nearly always shows that there is none, which spares a pass over the disk.
 void warn_of_constant_channels(const Dataset *dataset, DataPart training) {
+  DataPart first = training;
+  first.trajectories = first.windows = 1;
+  if (!has_constant_channel(dataset, first))
+    return;
   g_autofree ChannelStatistics *statistics = measure_channels(dataset, training);
   for (int64_t channel = 0; channel < dataset->facts.channels; channel++) {
     if (!statistics[channel].constant)
