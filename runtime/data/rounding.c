@@ -12,16 +12,20 @@ Rounding rounding_begin(void) {
   return (Rounding){.lowest = INFINITY, .highest = -INFINITY};
 }
 
+// Nearly every value is within the range so far and loses no more than an earlier one did, so the branches
+// are predicted and nothing waits for a running maximum.
 void rounding_add(Rounding *rounding, const double *values, int64_t count) {
+  Rounding seen = *rounding;
   for (int64_t i = 0; i < count; i++) {
-    if (!isfinite(values[i]))
-      continue;
+    double value = values[i];
     // Kernels flush subnormal numbers to zero.
-    double kept = fabs(values[i]) < FLT_MIN ? 0 : (float)values[i];
-    rounding->worst_error = MAX(rounding->worst_error, fabs(kept - values[i]));
-    rounding->lowest = MIN(rounding->lowest, values[i]);
-    rounding->highest = MAX(rounding->highest, values[i]);
+    double error = fabs(value) < FLT_MIN ? fabs(value) : fabs((float)value - value);
+    if (G_LIKELY(value >= seen.lowest && value <= seen.highest && error <= seen.worst_error) ||
+        !isfinite(value))
+      continue;
+    seen = (Rounding){MIN(seen.lowest, value), MAX(seen.highest, value), MAX(seen.worst_error, error)};
   }
+  *rounding = seen;
 }
 
 bool rounding_check(Rounding rounding, const char *field, GError **error) {

@@ -270,7 +270,11 @@ bool stored_array_read(const StoredArray *array, const int64_t *corner, Shape sh
                        double *values, GError **error) {
   if (!read_box(array, corner, shape, values, error))
     return fail_unreadable(array, corner, shape, values, error);
-  for (int64_t i = 0, count = shape_count(shape); i < count; i++) {
+  int64_t i = 0, count = shape_count(shape);
+  bool is_unpacked = !array->marker_count && array->scale == 1 && array->offset == 0;
+  while (is_unpacked && i < count && fabs(values[i]) <= FLT_MAX)
+    i++;
+  for (; i < count; i++) {
     const char *fault = unpack(array, accepted, &values[i]);
     if (!fault)
       continue;

@@ -131,15 +131,15 @@ static void reads_lzf(void **state) {
   Fixture *fixture = *state;
   float values[3][4] = {[2] = {0, 0, 0, 7}};
   char packed[64];
-  unsigned length = lzf_compress(values, sizeof values, packed, sizeof packed);
   g_auto(Hdf5Id) creation = H5Pcreate(H5P_DATASET_CREATE);
   H5Pset_chunk(creation, 2, (hsize_t[]){3, 4});
-  H5Pset_filter(creation, 32000, H5Z_FLAG_OPTIONAL, 0, NULL);
+  H5Pset_filter(creation, 32000, H5Z_FLAG_OPTIONAL, 3, (unsigned[]){4, LZF_VERSION, sizeof values});
   add_array(fixture->file, "u", H5T_NATIVE_FLOAT, SHAPE(3, 4), NULL, creation);
   add_array(fixture->file, "cut", H5T_NATIVE_FLOAT, SHAPE(3, 4), NULL, creation);
   for (int cut = 0; cut < 2; cut++) {
     g_auto(Hdf5Id) field = H5Dopen2(fixture->file, cut ? "cut" : "u", H5P_DEFAULT);
-    assert_true(H5Dwrite_chunk(field, H5P_DEFAULT, 0, (hsize_t[]){0, 0}, length - cut, packed) >= 0);
+    unsigned length = lzf_compress(values, sizeof values - cut * sizeof(float), packed, sizeof packed);
+    assert_true(H5Dwrite_chunk(field, H5P_DEFAULT, 0, (hsize_t[]){0, 0}, length, packed) >= 0);
   }
   close_file(fixture);
   g_autoptr(Dataset) dataset = read_well(fixture->path, &fixture->layout);

@@ -140,6 +140,11 @@ static bool check_storage(const ArrayHeader *array, const char *name, GError **e
   for (int i = 0; i < H5Pget_nfilters(creation); i++) {
     char title[64] = "";
     H5Z_filter_t filter = H5Pget_filter2(creation, i, NULL, NULL, NULL, sizeof title, title, NULL);
+    if (filter == LZF_FILTER &&
+        H5Pget_filter_by_id2(creation, H5Z_FILTER_SCALEOFFSET, NULL, NULL, NULL, 0, NULL, NULL) >= 0)
+      return fail_with(
+          error, "`%s` has both LZF and the scale-offset filter, which is not supported; store it with gzip",
+          name);
     if (filter == LZF_FILTER && H5Zfilter_avail(filter) <= 0)
       lzf_filter_register();
     if (H5Zfilter_avail(filter) <= 0)

@@ -4,18 +4,21 @@
 #include <hdf5.h>
 #include <lzf.h>
 
-// h5py's third parameter is the size of a chunk. Without it, the room doubles until the chunk fits.
+// h5py's third parameter is the size of a chunk. Without it, the room doubles until the chunk fits. HDF5
+// would not notice a chunk that comes out short.
 static size_t inflate(unsigned flags, size_t count, const unsigned *parameters, size_t bytes, size_t *room,
                       void **buffer) {
   if (!(flags & H5Z_FLAG_REVERSE) || bytes == 0)
     return 0;
-  for (size_t size = count >= 3 && parameters[2] ? parameters[2] : bytes; size <= UINT_MAX; size *= 2) {
+  unsigned expected = count >= 3 ? parameters[2] : 0;
+  for (size_t size = expected ? expected : bytes; size <= UINT_MAX; size *= 2) {
     void *plain = H5allocate_memory(size, false);
     if (!plain)
       return 0;
     errno = 0;
     unsigned length = lzf_decompress(*buffer, (unsigned)bytes, plain, (unsigned)size);
     int cause = errno;
+    length = length < expected ? 0 : length;
     H5free_memory(length ? *buffer : plain);
     if (length) {
       *buffer = plain;
