@@ -17,7 +17,9 @@ enum { CHUNK_BYTES = 64 * 1024, FIRST_CAPACITY = 4 };
 
 struct Arena {
   GPtrArray *chunks;
+  char *current; // the chunk that small blocks come from; it is not in `chunks`
   char *next;
+
   size_t left;
 };
 
@@ -31,12 +33,24 @@ void arena_destroy(Arena *arena) {
   if (!arena)
     return;
   g_ptr_array_unref(arena->chunks);
+  g_free(arena->current);
   g_free(arena);
 }
 
+static void start_chunk(Arena *arena) {
+  arena->next = arena->current;
+  arena->left = CHUNK_BYTES;
+  ASAN_POISON_MEMORY_REGION(arena->current, CHUNK_BYTES);
+}
+
+// Passes empty their scratch arenas very often, having used little of them.
 void arena_empty(Arena *arena) {
   g_ptr_array_set_size(arena->chunks, 0);
-  arena->left = 0;
+  if (!arena->current)
+    return;
+  ASAN_UNPOISON_MEMORY_REGION(arena->current, CHUNK_BYTES);
+  memset(arena->current, 0, CHUNK_BYTES - arena->left);
+  start_chunk(arena);
 }
 
 static void *add_chunk(Arena *arena, size_t count, size_t size) {
@@ -52,9 +66,9 @@ void *arena_allocate(Arena *arena, size_t count, size_t size) {
   size_t taken =
       (MAX(bytes, 1) + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t) + GAP_BYTES;
   if (taken > arena->left) {
-    arena->next = add_chunk(arena, 1, CHUNK_BYTES);
-    arena->left = CHUNK_BYTES;
-    ASAN_POISON_MEMORY_REGION(arena->next, CHUNK_BYTES);
+    g_ptr_array_add(arena->chunks, arena->current);
+    arena->current = g_malloc0(CHUNK_BYTES);
+    start_chunk(arena);
   }
   void *block = arena->next;
   ASAN_UNPOISON_MEMORY_REGION(block, bytes);

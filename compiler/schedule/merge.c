@@ -192,10 +192,15 @@ static bool bars_streaming(const Merger *merger, const Stage *stage) {
          is_cheap_product(schedule, &schedule->stages.items[survivor_of(merger, writers->items[0])]);
 }
 
+static bool walks_all_loops(const Stage *stage, const Access *access) {
+  return access->region != NO_REGION &&
+         affine_loops(&access->address, &stage->loops) == loops_all(&stage->loops);
+}
+
 static bool could_anchor(const Schedule *schedule, const Stage *early, int i, const Stage *late,
                          ExprId load) {
-  const Access *a = stage_access(early, i), *b = stage_access(late, load);
-  return same_place(schedule, a, b) && affine_loops(&b->address, &late->loops) == loops_all(&late->loops) &&
+  const Access *a = stage_access(early, i);
+  return same_place(schedule, a, stage_access(late, load)) &&
          loops_trips(&early->loops, affine_loops(&a->address, &early->loops)) ==
              loops_trips(&late->loops, loops_all(&late->loops));
 }
@@ -206,8 +211,8 @@ static bool try_merge(Merger *merger, const Stage *early, const Stage *late, Sta
       early->stores.items[0].mode == STORE_SCATTER || late->stores.items[0].mode == STORE_SCATTER)
     return false;
   for (int i = stage_access_count(early) - 1; i >= 0; i--) {
-    for (ExprId load = 0; load < late->exprs.count; load++) {
-      if (!could_anchor(schedule, early, i, late, load))
+    for (ExprId load = 0; stage_access(early, i)->region != NO_REGION && load < late->exprs.count; load++) {
+      if (!could_anchor(schedule, early, i, late, load) || !walks_all_loops(late, stage_access(late, load)))
         continue;
       arena_empty(merger->scratch);
       Pairing pairing = {stage_copy(merger->scratch, early), stage_copy(merger->scratch, late), i, load, {0}};
@@ -277,8 +282,9 @@ static bool merge_with_any(Merger *merger, int *late) {
   for (int siblings = 0; siblings <= 1; siblings++) {
     for (int i = 0; i < stage->exprs.count; i++) {
       RegionId region = stage_reads(stage, i);
-      const StageList *list =
-          region == NO_REGION ? NULL : &(siblings ? merger->readers : merger->writers)[region];
+      // A scalar that every stage reads, such as a learning rate, pairs no loops.
+      bool pairs = siblings ? walks_all_loops(stage, stage_access(stage, i)) : region != NO_REGION;
+      const StageList *list = !pairs ? NULL : &(siblings ? merger->readers : merger->writers)[region];
       for (int n = list ? list->count - 1 : -1; n >= 0 && n >= list->count - SIBLING_REACH; n--) {
         int early = survivor_of(merger, list->items[n]);
         if ((!siblings || *late - early <= SIBLING_REACH) && merge_pair(merger, early, late))

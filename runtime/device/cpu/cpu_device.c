@@ -21,19 +21,30 @@ static int64_t cpu_free_bytes(const Device *device) {
   return ((const CpuDevice *)device)->free_bytes;
 }
 
+// The pages arrive when they are first used, and so near the thread that uses them.
+static void *map_zeros(size_t bytes) {
+  void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED)
+    return NULL;
+  madvise(start, bytes, MADV_HUGEPAGE); // only advice: its refusal changes no result
+  return start;
+}
+
+static void *allocate_zeros(size_t bytes) {
+  void *start = NULL;
+  return posix_memalign(&start, BUFFER_ALIGNMENT, bytes) == 0 ? memset(start, 0, bytes) : NULL;
+}
+
 static bool cpu_allocate(Device *device, int64_t floats, DeviceMemory *memory, GError **error) {
   CpuDevice *cpu = (CpuDevice *)device;
   // Linux grants more than it has, and kills the process that touches it; so the limit is checked here.
   if (floats > cpu->free_bytes / (int64_t)sizeof(float))
     return fail_for_memory(error, device->place, floats * (int64_t)sizeof(float), cpu->free_bytes);
   size_t bytes = floats * sizeof(float);
-  void *start = NULL;
-  if (posix_memalign(&start, bytes >= HUGE_PAGE ? HUGE_PAGE : BUFFER_ALIGNMENT, bytes) != 0)
+  void *start = bytes >= HUGE_PAGE ? map_zeros(bytes) : allocate_zeros(bytes);
+  if (!start)
     return fail_with(error, "not enough memory: the system refused %zu more bytes; try a smaller batch",
                      bytes);
-  if (bytes >= HUGE_PAGE)
-    madvise(start, bytes, MADV_HUGEPAGE); // only advice: its refusal changes no result
-  memset(start, 0, bytes);
   cpu->free_bytes -= (int64_t)bytes;
   *memory = (DeviceMemory){.address.pointer = start, .floats = floats};
   return true;
@@ -41,7 +52,10 @@ static bool cpu_allocate(Device *device, int64_t floats, DeviceMemory *memory, G
 
 static void cpu_release(Device *device, DeviceMemory memory) {
   ((CpuDevice *)device)->free_bytes += memory.floats * (int64_t)sizeof(float);
-  free(memory.address.pointer);
+  if (memory.floats * sizeof(float) >= HUGE_PAGE)
+    munmap(memory.address.pointer, memory.floats * sizeof(float));
+  else
+    free(memory.address.pointer);
 }
 
 static bool cpu_write(G_GNUC_UNUSED Device *device, DeviceMemory memory, const float *values,
