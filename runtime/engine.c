@@ -178,12 +178,29 @@ void engine_note_write(Engine *engine, Tensor *tensor) {
   tensor->written_at = ++engine->clock;
 }
 
+static float *transpose(const float *from, int64_t rows, int64_t columns, float *to) {
+  for (int64_t row = 0; row < rows; row++)
+    for (int64_t column = 0; column < columns; column++)
+      to[column * rows + row] = from[row * columns + column];
+  return to;
+}
+
+// Room for the tensor as the device has it, unless that is row-major.
+static float *room_to_transpose(const char *name, Shape shape, int64_t *rows, int64_t *columns) {
+  *rows = shape.size[0] * shape.size[1];
+  *columns = shape_count(shape) / MAX(*rows, 1);
+  return is_stored_transposed(name, shape) ? g_new(float, shape_count(shape)) : NULL;
+}
+
 bool engine_write(Engine *engine, const char *name, Shape shape, const float *values, GError **error) {
   Tensor *tensor = find_or_make_tensor(engine, name, shape, error);
   if (!tensor)
     return false;
   engine_note_write(engine, tensor);
-  return engine->device->methods->write(engine->device, tensor->memory, values, error);
+  int64_t rows, columns;
+  g_autofree float *stored = room_to_transpose(name, shape, &rows, &columns);
+  return engine->device->methods->write(engine->device, tensor->memory,
+                                        stored ? transpose(values, rows, columns, stored) : values, error);
 }
 
 bool engine_write_scalar(Engine *engine, const char *name, double value, GError **error) {
@@ -200,7 +217,13 @@ bool engine_read(Engine *engine, const char *name, float *values, GError **error
   const Tensor *tensor = g_tree_lookup(engine->tensors, name);
   if (!tensor)
     return fail_with(error, "there is no tensor called %s", name);
-  return engine->device->methods->read(engine->device, tensor->memory, values, error);
+  int64_t rows, columns;
+  g_autofree float *stored = room_to_transpose(name, tensor->shape, &rows, &columns);
+  if (!engine->device->methods->read(engine->device, tensor->memory, stored ? stored : values, error))
+    return false;
+  if (stored)
+    transpose(stored, columns, rows, values);
+  return true;
 }
 
 bool engine_shape(const Engine *engine, const char *name, Shape *shape) {

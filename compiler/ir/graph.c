@@ -91,6 +91,15 @@ NodeId graph_intern(Graph *graph, const Primitive *op, const NodeId *operands, i
   return entry->id;
 }
 
+bool is_shaped_like_taps(Shape shape) {
+  enum { SHORTEST_VECTOR = 8 };
+  return shape.rank > 2 && shape.size[shape.rank - 1] < SHORTEST_VECTOR && shape.size[1] >= SHORTEST_VECTOR;
+}
+
+bool is_stored_transposed(const char *name, Shape shape) {
+  return is_shaped_like_taps(shape) && (g_str_has_prefix(name, "param.") || g_str_has_prefix(name, "state."));
+}
+
 int graph_declare(Graph *graph, const char *name, Role role, Shape shape) {
   assert(!graph_variable(graph, name));
   Variable variable = {own_string(graph, name), role, shape, NO_NODE, NO_NODE, NO_NODE};

@@ -43,6 +43,11 @@ typedef struct {
   NodeId initial; // a parameter's value before training, which reads no parameter or input; else NO_NODE
 } Variable;
 
+// A weight whose last axis is too short for a vector, as a convolution's is, lies in a device's memory with
+// its first two axes innermost, and so does its optimiser's state. Every other variable is row-major.
+bool is_shaped_like_taps(Shape shape);
+bool is_stored_transposed(const char *name, Shape shape);
+
 // Scalars that the runtime sets. They are variables, so that no kernel depends on their values.
 #define CLOCK_STEP "clock.step"   // finished steps of this stage; a training step adds one
 #define CLOCK_STEPS "clock.steps" // the length of the stage

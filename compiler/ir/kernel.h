@@ -27,8 +27,9 @@ typedef struct {
   Address row, column;
   int inner_rows;
   int64_t row_stride, inner_row_stride;
-  bool paired; // its operands are SCALAR_PAIRs
-  Loops sum;   // its reduced loops are the counters, outermost first
+  Address ahead; // each step asks the cache for these lanes, if any
+  bool paired;   // its operands are SCALAR_PAIRs
+  Loops sum;     // its reduced loops are the counters, outermost first
 } TileProduct;
 
 // Who runs the trips of a loop. On the CPU one thread runs them all.

@@ -297,11 +297,15 @@ int64_t stage_flops(const Stage *stage) {
   return stage->chain ? flops * digits_parts(&stage->chain->parts) : flops;
 }
 
-static int64_t floats_reached(const Stage *stage, const Access *access, bool all_parts) {
+int64_t access_floats(const Stage *stage, const Access *access) {
   int64_t lowest, highest, trips = loops_trips(&stage->loops, affine_loops(&access->address, &stage->loops));
   affine_range(&access->address, &stage->loops, &lowest, &highest);
   // A window reaches elements more than once, but no more of them than its range holds.
-  int64_t reached = MIN(trips, highest - lowest + 1);
+  return access->region == NO_REGION ? 0 : MIN(trips, highest - lowest + 1);
+}
+
+static int64_t floats_reached(const Stage *stage, const Access *access, bool all_parts) {
+  int64_t reached = access_floats(stage, access);
   for (int digit = 0; all_parts && digit < stage->chain->parts.count; digit++)
     reached *= access->part_stride[digit] ? stage->chain->parts.extent[digit] : 1;
   return reached;

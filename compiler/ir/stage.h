@@ -207,6 +207,9 @@ bool stage_has_later_pass(const Stage *stage);
 // Whether the store is done at each point of the reduced loops.
 bool stage_stores_inside(const Stage *stage, const Store *store);
 
+// The elements that an access reaches in one part; 0 if it reaches no memory.
+int64_t access_floats(const Stage *stage, const Access *access);
+
 // The work of a stage: of all its chain's parts, but of one part of a partitioned phase. Bytes count once
 // each element that an access reaches, unless it is on chip; on a CPU, once in each band.
 int64_t stage_flops(const Stage *stage);

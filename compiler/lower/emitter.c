@@ -12,6 +12,17 @@ Value emit_apply(Emitter *emitter, ScalarOp op, Value a, Value b) {
 
 // ---- Loops
 
+void append_loops(Order *order, Mask which) {
+  for (int loop = 0; loop < MAX_LOOPS; loop++)
+    if (mask_has(which, loop))
+      order->loops[order->count++] = loop;
+}
+
+int64_t emit_block_count(const Emitter *emitter, int loop) {
+  const Blocks *blocks = &emitter->blocks[loop];
+  return blocks->runs[blocks->count - 1].end;
+}
+
 Value emit_loop(Emitter *emitter, LoopHead head) {
   return emit(emitter, (Instruction){OPCODE_LOOP, .loop = head});
 }

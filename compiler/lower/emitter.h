@@ -33,6 +33,16 @@ typedef struct {
   Value (*values)[MAX_REPLICAS]; // of each expression in the current scope
 } Emitter;
 
+// Loops, the outermost first.
+typedef struct {
+  int count;
+  int loops[MAX_LOOPS];
+} Order;
+
+void append_loops(Order *order, Mask which);
+
+int64_t emit_block_count(const Emitter *emitter, int loop);
+
 typedef void EmitBody(Emitter *emitter);
 
 // Emits `body` inside the loops `order`, once for each combination of their runs.

@@ -1,25 +1,13 @@
 // Lowers one stage: orders its loops, cuts them into blocks and tasks, and emits its reductions or its tiles.
-#include "compiler/lower/emitter.h"
 #include "compiler/lower/lower.h"
+#include "compiler/lower/tile.h"
 #include "compiler/schedule/gpu/blocks.h"
 
 enum {
-  TILE_ROW_COUNTER = MAX_LOOPS,
   TASKS_PER_WORKER = 8, // enough for an even finish
   CYCLES_PER_TASK = 4000,
   BLOCKS_PER_WORKER = 16,
 };
-
-typedef struct {
-  int count;
-  int loops[MAX_LOOPS];
-} Order;
-
-static void append_loops(Order *order, Mask which) {
-  for (int loop = 0; loop < MAX_LOOPS; loop++)
-    if (mask_has(which, loop))
-      order->loops[order->count++] = loop;
-}
 
 static Blocks full_blocks_and_rest(int64_t extent, int64_t size) {
   Blocks blocks = {0};
@@ -38,11 +26,6 @@ static Blocks even_blocks(int64_t extent, int64_t size) {
   if (tall < count)
     blocks.runs[blocks.count++] = (Run){tall, count, size - 1, size - 1, tall};
   return blocks;
-}
-
-static int64_t block_count(const Emitter *emitter, int loop) {
-  const Blocks *blocks = &emitter->blocks[loop];
-  return blocks->runs[blocks->count - 1].end;
 }
 
 static void cut_into_blocks(Emitter *emitter) {
@@ -67,7 +50,7 @@ static void choose_tasks(Emitter *emitter, const Order *order) {
     wanted = MIN((int64_t)emitter->mapping.cycles / CYCLES_PER_TASK,
                  (int64_t)TASKS_PER_WORKER * schedule->target.workers);
   for (int i = 0; i < order->count && kernel_task_count(&emitter->kernel) < wanted; i++) {
-    TaskDigit digit = {order->loops[i], block_count(emitter, order->loops[i])};
+    TaskDigit digit = {order->loops[i], emit_block_count(emitter, order->loops[i])};
     if (digit.extent > 1)
       VECTOR_PUSH(emitter->arena, emitter->kernel.digits, digit);
   }
@@ -79,7 +62,7 @@ static void choose_tasks(Emitter *emitter, const Order *order) {
 // all the others, and keeps a short row in registers from one pass to the next.
 static Mask opened_first(const Emitter *emitter) {
   int loop = emitter->mapping.vector_loop;
-  return loop != NO_LOOP && block_count(emitter, loop) == 1 ? mask_of(loop) : 0;
+  return loop != NO_LOOP && emit_block_count(emitter, loop) == 1 ? mask_of(loop) : 0;
 }
 
 static Order loops_in_order(const Emitter *emitter, Mask which) {
@@ -176,68 +159,7 @@ static Order order_plain_loops(const Emitter *emitter) {
   return loops_in_order(emitter, (loops_all(loops) & ~loops->reduced) | opened_first(emitter));
 }
 
-// ---- Tiled stages
-
-static TileProduct *describe_tile(Emitter *emitter) {
-  const Stage *stage = emitter->stage;
-  Factors factors = stage_factors(stage);
-  int outer = emitter->mapping.row_loop, inner = emitter->mapping.inner_row_loop;
-  TileProduct *product = ARENA_NEW(emitter->arena, TileProduct, 1);
-  *product = (TileProduct){.columns = (int)emitter->size[emitter->mapping.vector_loop],
-                           .row = emit_address(emitter, factors.row, 0),
-                           .inner_rows = (int)loops_trips(&stage->loops, mask_or_none(inner)),
-                           .row_stride = outer == NO_LOOP ? 0 : factors.row->address.step[outer],
-                           .inner_row_stride = inner == NO_LOOP ? 0 : factors.row->address.step[inner],
-                           .paired = factors.multiplication == SCALAR_DOT,
-                           .sum = stage->loops};
-  product->column = emit_address(emitter, factors.column, 0);
-  product->rows = product->inner_rows * (outer == NO_LOOP ? 1 : (int)emitter->size[outer]);
-  if (inner != NO_LOOP)
-    product->row.offset.step[inner] = 0;
-  return product;
-}
-
-static void emit_tile(Emitter *emitter) {
-  int outer = emitter->mapping.row_loop, inner = emitter->mapping.inner_row_loop;
-  const TileProduct *product = describe_tile(emitter);
-  Value tile = emit(emitter, (Instruction){OPCODE_TILE_PRODUCT, .product = product});
-
-  // The epilogue loops over the tile's rows, so its code does not grow with them.
-  emit_invariants(emitter);
-  LoopHead rows = {TILE_ROW_COUNTER,    0,     product->rows / product->inner_rows,
-                   TRIPS_AMONG_VECTORS, inner, product->inner_rows};
-  Value loop = emit_loop(emitter, rows);
-  Address row = {.offset = inner == NO_LOOP ? (Affine){0} : affine_counter(inner)};
-  row.offset.step[TILE_ROW_COUNTER] = product->inner_rows;
-  if (outer != NO_LOOP)
-    emitter->position[outer].step[TILE_ROW_COUNTER] = 1;
-  Value *sums = emitter->values[stage_factors(emitter->stage).sum];
-  for (int replica = 0; replica < emit_replicas(emitter); replica++) {
-    sums[replica] = emit(emitter, (Instruction){OPCODE_TILE_VECTOR, 1, {tile}, .vector = replica, row});
-    emit_stores(emitter, AFTER_ALL_PASSES, replica);
-  }
-  emit_end(emitter, loop);
-  if (outer != NO_LOOP)
-    emitter->position[outer].step[TILE_ROW_COUNTER] = 0;
-}
-
-// The loops of the smaller operand run inside, so that it is the one that is read again and again.
-static Order order_tile_loops(const Emitter *emitter) {
-  const Loops *loops = &emitter->stage->loops;
-  Mask parallel = loops_all(loops) & ~loops->reduced;
-  Mask rows = row_loops(emitter->stage), columns = column_loops(emitter->stage);
-  bool rows_inside = loops_trips(loops, rows) < loops_trips(loops, columns);
-  Mask innermost = mask_or_none(emitter->mapping.row_loop) | mask_of(emitter->mapping.vector_loop);
-
-  Order order = {0};
-  append_loops(&order, parallel & ~rows & ~columns);
-  for (int inside = 0; inside <= 1; inside++) {
-    Mask side = rows_inside == inside ? rows : columns;
-    append_loops(&order, side & ~innermost & ~mask_or_none(emitter->mapping.inner_row_loop));
-    append_loops(&order, side & innermost);
-  }
-  return order;
-}
+// ---- The stage
 
 static void lay_over_blocks(Emitter *emitter) {
   const Stage *stage = emitter->stage;

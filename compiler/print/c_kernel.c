@@ -1,6 +1,8 @@
 #include "compiler/print/nest.h"
 #include "compiler/print/source.h"
 
+enum { SMALL_TILE = 8, LINE_FLOATS = 16 };
+
 static bool is_strided(const Address *address) {
   return address->lane_stride != 1 && address->lanes > 1;
 }
@@ -46,6 +48,12 @@ static void print_tile_step(Printer *printer, Value tile, const TileProduct *pro
     print_load(printer, &column);
     put(printer, ";\n");
   }
+  for (Address ahead = product->ahead; ahead.lanes > 0; ahead.lanes -= LINE_FLOATS, ahead.offset.offset += LINE_FLOATS) {
+    indent(printer);
+    put(printer, "__builtin_prefetch(");
+    print_pointer(printer, &ahead);
+    put(printer, ", 0, 2);\n");
+  }
   for (int row = 0; row < product->rows; row++) {
     Address element = product->row;
     element.offset.offset += row * product->row_stride;
@@ -70,9 +78,13 @@ static void print_tile_product(Printer *printer, Value tile, const TileProduct *
       put(printer, "%s v%d_%d_%d = splat(0.0f)", vector ? "," : "vec", tile, row, vector);
     put(printer, ";\n");
   }
-  for (int counter = 0; counter < product->sum.count; counter++)
+  for (int counter = 0; counter < product->sum.count; counter++) {
+    // A small tile has too little in flight at one step to hide the latency of its loads.
+    if (counter == product->sum.count - 1 && product->rows * vectors <= SMALL_TILE)
+      put(printer, "#pragma GCC unroll 2\n");
     if (mask_has(product->sum.reduced, counter))
       print_serial_loop(printer, counter, 0, product->sum.extent[counter]);
+  }
   print_tile_step(printer, tile, product, vectors);
   while (printer->depth > outside)
     close_block(printer);

@@ -19,6 +19,8 @@ typedef struct {
   const Graph *graph;
   const Storage *storage;
   Location *locations;
+  const int *assigned; // for each node, a variable whose new value it is stored as; or NO_VARIABLE
+
   Arena *scratch; // for drafts; emptied after each node
 } Builder;
 
@@ -295,12 +297,26 @@ static Location locate_variable(Builder *builder, int number) {
   const Variable *variable = &builder->graph->variables.items[number];
   bool is_input = variable->role == ROLE_INPUT;
   Location location =
-      allocate(builder, variable->shape, row_major_layout(), is_input || variable->next != NO_NODE);
+      allocate(builder, variable->shape, variable_layout(variable), is_input || variable->next != NO_NODE);
   Buffer *buffer = region_buffer(builder->schedule, location.region);
   buffer->variable = number;
   int64_t batch = builder->schedule->batch;
   if (is_input && batch > 1 && variable->shape.rank > 0 && variable->shape.size[0] == batch)
     buffer->sample_stride = buffer->size / batch;
+  return location;
+}
+
+static bool is_read(const Builder *builder, const Variable *variable) {
+  return variable->node != NO_NODE && builder->storage[variable->node].readers;
+}
+
+static Location locate_new_value(Builder *builder, int number) {
+  Location location = locate_variable(builder, number);
+  if (is_read(builder, &builder->graph->variables.items[number])) {
+    Buffer *buffer = region_buffer(builder->schedule, location.region);
+    buffer->variable = NO_VARIABLE;
+    buffer->replaces = number;
+  }
   return location;
 }
 
@@ -316,21 +332,28 @@ static void store_node(Builder *builder, NodeId id) {
     store_scatter(builder, id);
   } else if (builder->storage[id].stored) {
     Draft *draft = draft_elements(builder, id);
-    if (builder->locations[id].region == NO_REGION) // drafting a reshape may have stored it
-      commit_at(builder, draft, locate(builder, id, layout_for(builder, draft, id)));
+    if (builder->locations[id].region != NO_REGION) // drafting a reshape may have stored it
+      return;
+    if (builder->assigned[id] != NO_VARIABLE)
+      builder->locations[id] = locate_new_value(builder, builder->assigned[id]);
+    commit_at(builder, draft, locate(builder, id, layout_for(builder, draft, id)));
   }
 }
 
-static void store_assignment(Builder *builder, int number) {
-  const Variable *variable = &builder->graph->variables.items[number];
-  Draft *draft = draft_elements(builder, variable->next);
-  Location location = locate_variable(builder, number);
-  if (variable->node != NO_NODE && builder->storage[variable->node].readers) {
-    Buffer *buffer = region_buffer(builder->schedule, location.region);
-    buffer->variable = NO_VARIABLE;
-    buffer->replaces = number;
+// An optimiser's new state is wanted for the weight's update too, and needs no buffer of its own for that.
+static const int *find_assigned(const Builder *builder, Arena *arena) {
+  const Graph *graph = builder->graph;
+  int *assigned = ARENA_NEW(arena, int, graph->nodes.count);
+  for (NodeId id = 0; id < graph->nodes.count; id++)
+    assigned[id] = NO_VARIABLE;
+  for (int number = 0; number < graph->variables.count; number++) {
+    const Variable *variable = &graph->variables.items[number];
+    Storage storage = variable->next == NO_NODE ? (Storage){0} : builder->storage[variable->next];
+    if (storage.stored && storage.varying && storage.home == NO_NODE && is_read(builder, variable) &&
+        graph_node(graph, variable->next)->op->form == FORM_POINTWISE)
+      assigned[variable->next] = number;
   }
-  commit_at(builder, draft, location);
+  return assigned;
 }
 
 static int64_t batch_of(const Graph *graph) {
@@ -349,7 +372,8 @@ Schedule *build_stages(const Graph *graph, const CompileOptions *options, Arena 
   Schedule *schedule = ARENA_NEW(arena, Schedule, 1);
   *schedule = (Schedule){.arena = arena, .graph = graph, .target = options->target, .batch = batch_of(graph)};
   Builder builder = {schedule, graph, plan_storage(graph, options, tables),
-                     ARENA_NEW(tables, Location, graph->nodes.count), scratch};
+                     ARENA_NEW(tables, Location, graph->nodes.count), .scratch = scratch};
+  builder.assigned = find_assigned(&builder, tables);
   for (NodeId id = 0; id < graph->nodes.count; id++)
     builder.locations[id].region = NO_REGION;
 
@@ -359,8 +383,11 @@ Schedule *build_stages(const Graph *graph, const CompileOptions *options, Arena 
     arena_empty(scratch);
   }
   for (int number = 0; number < graph->variables.count; number++) {
-    if (graph->variables.items[number].next != NO_NODE)
-      store_assignment(&builder, number);
+    NodeId next = graph->variables.items[number].next;
+    if (next != NO_NODE && builder.assigned[next] != number) {
+      Draft *draft = draft_elements(&builder, next);
+      commit_at(&builder, draft, locate_new_value(&builder, number));
+    }
     arena_empty(scratch);
   }
   return schedule;

@@ -1,5 +1,6 @@
 // The new value of a variable is built in a buffer of its own, since stages may still want the old one. Where
-// none does, that buffer becomes the variable's, which spares an optimiser a second pass over its state.
+// none does, or reads that buffer, that buffer becomes the variable's, which spares an optimiser a second
+// pass over its state.
 #include "compiler/schedule/passes.h"
 
 // Whether the stage reads each old element only at the point where it stores the new one.
@@ -44,7 +45,7 @@ void update_in_place(Schedule *schedule) {
         continue;
       RegionId old = old_regions[variable];
       if (schedule->phases.items[stage.phase].kind == PHASE_CONCURRENT && last_reader[old] <= s &&
-          may_overwrite(&stage, store, old))
+          last_reader[store->access.region] <= s && may_overwrite(&stage, store, old))
         store->access.region = old;
       else
         copy_at_end(schedule, store->access.region, old, stage.origin);

@@ -10,6 +10,13 @@ Layout row_major_layout(void) {
   return layout;
 }
 
+Layout variable_layout(const Variable *variable) {
+  Layout layout = row_major_layout();
+  for (int at = 0; is_stored_transposed(variable->name, variable->shape) && at < variable->shape.rank; at++)
+    layout.axis[at] = (at + 2) % variable->shape.rank;
+  return layout;
+}
+
 int64_t layout_strides(Layout layout, Shape shape, int64_t *strides) {
   int64_t stride = 1;
   for (int at = shape.rank - 1; at >= 0; at--) {

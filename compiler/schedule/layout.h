@@ -10,6 +10,7 @@ typedef struct {
 } Layout;
 
 Layout row_major_layout(void);
+Layout variable_layout(const Variable *variable);
 
 // Sets the stride of each axis, and gives the size of the buffer.
 int64_t layout_strides(Layout layout, Shape shape, int64_t *strides);

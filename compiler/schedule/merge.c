@@ -1,4 +1,4 @@
-// Loop fusion. Two stages of a phase become one if an access of each walks the same elements, which pairs
+// Loop fusion. Two stages become one if an access of each walks the same elements, which pairs
 // their loops; what the later one loaded from the earlier then stays in registers. This one rule gives
 // products their epilogues, lets sibling reductions share a pass, and makes a norm or a softmax one kernel.
 // The cost model has the last word.
@@ -205,9 +205,15 @@ static bool could_anchor(const Schedule *schedule, const Stage *early, int i, co
              loops_trips(&late->loops, loops_all(&late->loops));
 }
 
+// Bands cut a global phase into many, which a stage is free to move between.
+static bool may_meet(const Schedule *schedule, int early, int late) {
+  SchedulePhase a = schedule->phases.items[early], b = schedule->phases.items[late];
+  return early == late || (a.kind == PHASE_CONCURRENT && b.kind == PHASE_CONCURRENT && a.setup == b.setup);
+}
+
 static bool try_merge(Merger *merger, const Stage *early, const Stage *late, Stage *merged) {
   const Schedule *schedule = merger->schedule;
-  if (early->phase != late->phase || early->chain != late->chain || late->tiled ||
+  if (!may_meet(schedule, early->phase, late->phase) || early->chain != late->chain || late->tiled ||
       early->stores.items[0].mode == STORE_SCATTER || late->stores.items[0].mode == STORE_SCATTER)
     return false;
   for (int i = stage_access_count(early) - 1; i >= 0; i--) {
@@ -271,6 +277,7 @@ static bool merge_pair(Merger *merger, int early, int *late) {
       !try_merge(merger, &stages[early], &stages[*late], &merged))
     return false;
   int kept = moves_up ? early : *late, dropped = moves_up ? *late : early;
+  merged.phase = stages[kept].phase;
   stages[kept] = merged;
   stages[dropped].stores.count = 0;
   merger->survivor[dropped] = *late = kept;

@@ -12,7 +12,9 @@
 // Each part reads all the weights, and adds to all their gradients, from the shared cache.
 static const double SHARED_FLOATS_PER_CYCLE = 4;
 // Most of that traffic hides behind arithmetic, and smaller parts win the rest back in cache hits.
-static const double TOLERATED_OVERHEAD = 0.12;
+static const double TOLERATED_OVERHEAD = 0.06;
+// Of a float that waits in memory for the whole batch, beside one that a part adds to in the shared cache.
+static const double COST_OF_KEEPING = 3;
 static const double CYCLES_TO_START_A_STAGE = 200;
 // Below this share of busy workers, cutting each kernel into tasks does better.
 static const double LEAST_BALANCE = 0.85;
@@ -23,31 +25,53 @@ static bool is_partitioned(int phase) {
   return phase != SETUP_PHASE && phase % 2 == 0;
 }
 
-static double shared_floats(const Stage *stage, int sample_loop) {
-  double floats = 0;
+typedef struct {
+  int loop; // over the samples, or NO_LOOP
+  double cycles;
+  double shared_floats; // that every sample reaches
+  double own_floats;    // that only one does, for the whole batch
+  bool sums_batch;
+} Survey;
+
+static Survey survey_stage(const Schedule *schedule, const Stage *stage) {
+  Survey survey = {.loop = sample_loop_of_stage(schedule, stage)};
+  if (survey.loop == NO_LOOP)
+    return survey;
+  survey.cycles = choose_mapping(stage, &schedule->target).cycles;
+  survey.sums_batch = mask_has(stage->loops.reduced, survey.loop);
   for (int i = 0; i < stage_access_count(stage); i++) {
     const Access *access = stage_access(stage, i);
-    if (access->region != NO_REGION && access->address.step[sample_loop] == 0)
-      floats += (double)loops_trips(&stage->loops, affine_loops(&access->address, &stage->loops));
+    *(access->address.step[survey.loop] ? &survey.own_floats : &survey.shared_floats) +=
+        (double)access_floats(stage, access);
   }
-  return floats;
+  return survey;
+}
+
+// The gradient of a weight that outweighs its activations is better left until all of those are there.
+static bool is_cut(Survey survey, int64_t parts) {
+  return survey.loop != NO_LOOP && parts > 1 &&
+         !(survey.sums_batch &&
+           COST_OF_KEEPING * survey.own_floats <= (double)parts * survey.shared_floats);
+}
+
+static bool is_cheap(const Schedule *schedule, const Survey *surveys, int64_t parts) {
+  double work = 0, overhead = 0;
+  for (int i = 0; i < schedule->stages.count; i++) {
+    work += surveys[i].cycles;
+    overhead += is_cut(surveys[i], parts)
+                    ? surveys[i].shared_floats / SHARED_FLOATS_PER_CYCLE + CYCLES_TO_START_A_STAGE
+                    : 0;
+  }
+  return (double)parts * overhead <= TOLERATED_OVERHEAD * work;
 }
 
 // The most parts that keep the workers evenly busy and their overhead small; 1 if there is no such number.
-static int64_t choose_parts(const Schedule *schedule, const int *sample_loops) {
-  double work = 0, overhead = 0;
-  for (int i = 0; i < schedule->stages.count; i++) {
-    const Stage *stage = &schedule->stages.items[i];
-    if (sample_loops[i] != NO_LOOP) {
-      work += choose_mapping(stage, &schedule->target).cycles;
-      overhead += shared_floats(stage, sample_loops[i]) / SHARED_FLOATS_PER_CYCLE + CYCLES_TO_START_A_STAGE;
-    }
-  }
+static int64_t choose_parts(const Schedule *schedule, const Survey *surveys) {
   int64_t workers = schedule->target.workers, best = 1;
   for (int64_t parts = 2; parts <= schedule->batch; parts++) {
     double balance = (double)parts / (double)(divide_up(parts, workers) * workers);
-    bool cheap = (double)parts * overhead <= TOLERATED_OVERHEAD * work || parts <= workers;
-    if (schedule->batch % parts == 0 && balance >= LEAST_BALANCE && cheap)
+    if (schedule->batch % parts == 0 && balance >= LEAST_BALANCE &&
+        (parts <= workers || is_cheap(schedule, surveys, parts)))
       best = parts;
   }
   return best;
@@ -99,7 +123,7 @@ static void add_batch_sum(Schedule *schedule, Stage stage, int64_t parts, int *r
   add_stage(schedule, combine, ready);
 }
 
-static void assign_phases(Schedule *schedule, const int *sample_loops, int64_t parts) {
+static void assign_phases(Schedule *schedule, const Survey *surveys, int64_t parts) {
   g_autofree int *ready = g_new0(int, schedule->regions.count);
   const Stage *stages = schedule->stages.items;
   int count = schedule->stages.count;
@@ -107,7 +131,7 @@ static void assign_phases(Schedule *schedule, const int *sample_loops, int64_t p
   schedule->stages.count = schedule->stages.capacity = 0;
   for (int i = 0; i < count; i++) {
     Stage stage = stages[i];
-    int loop = parts > 1 ? sample_loops[i] : NO_LOOP;
+    int loop = is_cut(surveys[i], parts) ? surveys[i].loop : NO_LOOP;
     bool sums_batch = loop != NO_LOOP && mask_has(stage.loops.reduced, loop);
     stage.phase = earliest_phase(schedule, &stage, ready, loop != NO_LOOP);
     if (loop != NO_LOOP)
@@ -121,12 +145,12 @@ static void assign_phases(Schedule *schedule, const int *sample_loops, int64_t p
 }
 
 void partition_batch(Schedule *schedule, SwitchOff switched_off) {
-  g_autofree int *sample_loops = g_new(int, schedule->stages.count);
-  for (int i = 0; i < schedule->stages.count; i++)
-    sample_loops[i] = sample_loop_of_stage(schedule, &schedule->stages.items[i]);
+  g_autofree Survey *surveys = g_new0(Survey, schedule->stages.count);
   bool allowed = schedule->target.dialect == DIALECT_C && !(switched_off & SWITCH_OFF_PARTITIONING);
-  int64_t parts = allowed ? choose_parts(schedule, sample_loops) : 1;
-  assign_phases(schedule, sample_loops, parts);
+  for (int i = 0; allowed && i < schedule->stages.count; i++)
+    surveys[i] = survey_stage(schedule, &schedule->stages.items[i]);
+  int64_t parts = allowed ? choose_parts(schedule, surveys) : 1;
+  assign_phases(schedule, surveys, parts);
   schedule_sort(schedule);
 
   // The last phase is global, for the copies that update_in_place may add.

@@ -33,17 +33,17 @@ static bool must_transpose(const Schedule *schedule, const Stage *stage, int sid
   return schedule->target.dialect == DIALECT_C || columns->step[innermost] != 1;
 }
 
-static Choice price(const Schedule *schedule, const Stage *stage, int side, int loop, bool is_last_axis) {
+static Choice price(const Schedule *schedule, const Stage *stage, int side, int loop, bool is_innermost) {
   const Loops *loops = &stage->loops;
   const Access *columns = factor(stage, side);
   Mask own = affine_loops(&columns->address, loops), parallel = loops_all(loops) & ~loops->reduced;
   Choice choice = {.side = side, .loop = loop, .rows = loops_trips(loops, parallel & ~own)};
   choice.tile = choose_tile(choice.rows, loops->extent[loop], &schedule->target);
   choice.cycles = choice.tile.cycles * (double)loops_trips(loops, (own | loops->reduced) & ~mask_of(loop));
-  // Transposing costs about a cycle an element: here, or later in a reader that wants the logical order.
+  // Transposing costs about a cycle an element: here, or later in a reader that wants the usual order.
   if (must_transpose(schedule, stage, side, loop) && region_buffer(schedule, columns->region)->varying)
     choice.cycles += (double)loops_trips(loops, own);
-  if (!is_last_axis)
+  if (!is_innermost)
     choice.cycles += (double)loops_trips(loops, parallel);
   return choice;
 }
@@ -52,7 +52,11 @@ static Choice choose_columns(const Schedule *schedule, const Stage *stage, Shape
   Choice best = {.loop = NO_LOOP, .cycles = choose_mapping(stage, &schedule->target).cycles};
   // The batch stays outermost, so that it can be partitioned.
   int sample_loop = sample_loop_of_loads(schedule, stage);
-  bool is_last_axis = true;
+  int innermost = shape.rank - 1;
+  while (innermost > 0 && shape.size[innermost] == 1)
+    innermost--;
+  if (is_shaped_like_taps(shape) && !(mask_or_none(sample_loop) & ~stage->loops.reduced))
+    innermost = 1; // most likely a weight's gradient
   for (int axis = shape.rank - 1; axis >= 0; axis--) {
     for (int loop = 0; loop < stage->loops.count; loop++) {
       if (index[axis].step[loop] != 1 || stage->loops.extent[loop] == 1 || loop == sample_loop)
@@ -60,11 +64,10 @@ static Choice choose_columns(const Schedule *schedule, const Stage *stage, Shape
       for (int side = 1; side >= 0; side--) {
         if (!factor(stage, side)->address.step[loop] || factor(stage, !side)->address.step[loop])
           continue;
-        Choice choice = price(schedule, stage, side, loop, is_last_axis);
+        Choice choice = price(schedule, stage, side, loop, axis == innermost);
         best = choice.cycles < best.cycles ? choice : best;
       }
     }
-    is_last_axis &= shape.size[axis] == 1;
   }
   return best;
 }

@@ -130,6 +130,14 @@ static NodeId interpolate(Graph *graph, NodeId x, int axis, int count, const Tra
   return op_concat(graph, coefficients, count, axis);
 }
 
+// The taps are joined along the first axis, since along the last they would be interleaved in memory.
+static NodeId interpolate_taps(Graph *graph, NodeId x, int axis) {
+  int swap[MAX_RANK];
+  for (int at = 0; at < MAX_RANK; at++)
+    swap[at] = at == 0 ? axis : at == axis ? 0 : at;
+  return op_permute(graph, interpolate(graph, op_permute(graph, x, swap), 0, TAPS, OF_TAPS), swap);
+}
+
 // ---- The product
 
 static void insert_axis(AxisMap *axes, int at, int loop) {
@@ -165,7 +173,7 @@ static NodeId filter_minimally(Graph *graph, Product product, Filter filter) {
   evaluate_field(graph, &product, filter.side, filter.axis, window, POINTS, OF_FIELD);
   if (!filter.sums_taps) {
     evaluate_field(graph, &product, !filter.side, filter.other_axis, window, RESULTS, OF_RESULTS);
-    return interpolate(graph, op_contract(graph, &product), result_axis(&product, window.tap), TAPS, OF_TAPS);
+    return interpolate_taps(graph, op_contract(graph, &product), result_axis(&product, window.tap));
   }
   evaluate_taps(graph, &product, !filter.side, filter.other_axis, window);
   int axis = result_axis(&product, window.loop);

@@ -67,10 +67,7 @@ static BufferNote *note_of(const Attempt *attempt, const Access *access) {
 }
 
 static double floats_of(const Stage *stage, const Access *access) {
-  int64_t lowest, highest;
-  affine_range(&access->address, &stage->loops, &lowest, &highest);
-  int64_t trips = loops_trips(&stage->loops, affine_loops(&access->address, &stage->loops));
-  return access->region == NO_REGION ? 0 : (double)MIN(trips, highest - lowest + 1);
+  return (double)access_floats(stage, access);
 }
 
 // ---- Gains

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "compiler/lower/emitter.h"
+
+// The parallel loops of a tiled stage.
+Order order_tile_loops(const Emitter *emitter);
+
+// At one point of those.
+void emit_tile(Emitter *emitter);
