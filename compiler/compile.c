@@ -36,8 +36,10 @@ static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *o
   Schedule *schedule = build_stages(simplified, options, arena);
   schedule_verify(schedule);
   partition_batch(schedule, options->switched_off);
-  if (!gpu && !(options->switched_off & SWITCH_OFF_CHAINING))
+  if (!gpu && !(options->switched_off & SWITCH_OFF_CHAINING)) {
+    recompute_cheap_values(schedule);
     form_bands(schedule);
+  }
   if (!gpu)
     split_reductions(schedule);
   schedule_verify(schedule);

@@ -271,17 +271,18 @@ bool stage_stores_inside(const Stage *stage, const Store *store) {
          (affine_loops(&store->access.address, &stage->loops) & stage->loops.reduced);
 }
 
+int stage_passes(const Stage *stage, const Dependence *dependences) {
+  int passes = 0;
+  for (int i = 0; i < stage->stores.count; i++) {
+    const Store *store = &stage->stores.items[i];
+    passes = MAX(passes, dependences[store->value].pass + stage_stores_inside(stage, store));
+  }
+  return passes;
+}
+
 bool stage_has_later_pass(const Stage *stage) {
   g_autofree Dependence *dependences = stage_dependences(stage);
-  for (ExprId id = 0; id < stage->exprs.count; id++)
-    if (dependences[id].pass > 1 ||
-        (dependences[id].pass > 0 && (dependences[id].loops & stage->loops.reduced)))
-      return true;
-  for (int i = 0; i < stage->stores.count; i++)
-    if (stage_stores_inside(stage, &stage->stores.items[i]) &&
-        dependences[stage->stores.items[i].value].pass > 0)
-      return true;
-  return false;
+  return stage_passes(stage, dependences) > 1;
 }
 
 int64_t stage_flops(const Stage *stage) {

@@ -19,7 +19,7 @@ typedef struct {
   // Each worker has its own copy, which holds one part of the batch.
   bool per_worker;
 
-  bool recomputable; // making it again costs a GPU less than keeping it in device memory
+  bool recomputable; // making it again costs less than keeping it
 
   // It lives in the shared memory of a GPU's block, which holds that block's part of it.
   bool on_chip;
@@ -200,6 +200,9 @@ typedef struct {
 
 // One for each expression, for the caller to free with g_free.
 Dependence *stage_dependences(const Stage *stage);
+
+// How often the reduced loops are walked.
+int stage_passes(const Stage *stage, const Dependence *dependences);
 
 // Whether the reduced loops are walked again with the result of a reduction in hand.
 bool stage_has_later_pass(const Stage *stage);

@@ -136,18 +136,9 @@ static void emit_pass(Emitter *emitter) {
       finish_reduction(emitter, id, accumulators);
 }
 
-static int count_passes(const Emitter *emitter) {
-  const Stage *stage = emitter->stage;
-  int passes = 0;
-  for (int i = 0; i < stage->stores.count; i++) {
-    const Store *store = &stage->stores.items[i];
-    passes = MAX(passes, emitter->dependences[store->value].pass + stage_stores_inside(stage, store));
-  }
-  return passes;
-}
-
 static void emit_point(Emitter *emitter) {
-  for (int passes = count_passes(emitter); emitter->finished_passes < passes; emitter->finished_passes++)
+  for (int passes = stage_passes(emitter->stage, emitter->dependences); emitter->finished_passes < passes;
+       emitter->finished_passes++)
     emit_pass(emitter);
   for (int replica = 0; replica < emit_replicas(emitter); replica++)
     emit_stores(emitter, AFTER_ALL_PASSES, replica);

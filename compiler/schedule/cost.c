@@ -230,10 +230,10 @@ Mapping choose_mapping(const Stage *stage, const Target *target) {
 
 double reuse_cycles(double distance, const Target *target) {
   // The distance in sizes of the cache that a thread has to itself: within the first level, within that
-  // cache, in the shared one, and in memory.
+  // cache, in the shared one, in memory, and beyond the reach of the page tables' caches.
   static const struct {
     double distance, cycles;
-  } LEVELS[] = {{1.0 / 24, 0}, {1.0 / 8, 0.03}, {0.5, 0.04}, {2, 0.2}, {12, 0.25}, {64, 0.6}};
+  } LEVELS[] = {{1.0 / 24, 0}, {1.0 / 8, 0.03}, {0.5, 0.04}, {2, 0.2}, {12, 0.25}, {64, 0.6}, {512, 1.5}};
   distance *= sizeof(float) / (double)target->cache_bytes;
   size_t level = 1;
   while (level + 1 < G_N_ELEMENTS(LEVELS) && distance > LEVELS[level].distance)

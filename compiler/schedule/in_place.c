@@ -3,12 +3,18 @@
 // pass over its state.
 #include "compiler/schedule/passes.h"
 
-// Whether the stage reads each old element only at the point where it stores the new one.
+static bool is_followed_by_a_pass(const Stage *stage, const Store *store) {
+  g_autofree Dependence *dependences = stage_dependences(stage);
+  return stage_stores_inside(stage, store) &&
+         dependences[store->value].pass + 1 < stage_passes(stage, dependences);
+}
+
+// Whether the stage reads each old element only at the point where it stores the new one, and not after.
 static bool may_overwrite(const Stage *stage, const Store *store, RegionId old) {
   for (int i = 0; i < stage->exprs.count; i++) {
     const Access *load = stage_access(stage, i);
     if (load->region == old && (load->row_count || !affine_equal(&load->address, &store->access.address) ||
-                                stage_has_later_pass(stage)))
+                                is_followed_by_a_pass(stage, store)))
       return false;
   }
   return true;

@@ -3,8 +3,8 @@
 // products their epilogues, lets sibling reductions share a pass, and makes a norm or a softmax one kernel.
 // The cost model has the last word.
 #include "compiler/schedule/gpu/blocks.h"
-#include "compiler/schedule/gpu/recompute.h"
 #include "compiler/schedule/passes.h"
+#include "compiler/schedule/recompute.h"
 
 enum {
   SIBLING_REACH = 24, // how far back a stage looks for another that reads the same values

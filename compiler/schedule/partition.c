@@ -12,7 +12,7 @@
 // Each part reads all the weights, and adds to all their gradients, from the shared cache.
 static const double SHARED_FLOATS_PER_CYCLE = 4;
 // Most of that traffic hides behind arithmetic, and smaller parts win the rest back in cache hits.
-static const double TOLERATED_OVERHEAD = 0.06;
+static const double TOLERATED_OVERHEAD = 0.08;
 // Of a float that waits in memory for the whole batch, beside one that a part adds to in the shared cache.
 static const double COST_OF_KEEPING = 3;
 static const double CYCLES_TO_START_A_STAGE = 200;
@@ -50,19 +50,20 @@ static Survey survey_stage(const Schedule *schedule, const Stage *stage) {
 // The gradient of a weight that outweighs its activations is better left until all of those are there.
 static bool is_cut(Survey survey, int64_t parts) {
   return survey.loop != NO_LOOP && parts > 1 &&
-         !(survey.sums_batch &&
-           COST_OF_KEEPING * survey.own_floats <= (double)parts * survey.shared_floats);
+         !(survey.sums_batch && COST_OF_KEEPING * survey.own_floats <= (double)parts * survey.shared_floats);
 }
 
 static bool is_cheap(const Schedule *schedule, const Survey *surveys, int64_t parts) {
   double work = 0, overhead = 0;
   for (int i = 0; i < schedule->stages.count; i++) {
     work += surveys[i].cycles;
-    overhead += is_cut(surveys[i], parts)
-                    ? surveys[i].shared_floats / SHARED_FLOATS_PER_CYCLE + CYCLES_TO_START_A_STAGE
-                    : 0;
+    if (is_cut(surveys[i], parts))
+      overhead +=
+          (double)parts * (surveys[i].shared_floats / SHARED_FLOATS_PER_CYCLE + CYCLES_TO_START_A_STAGE);
+    else
+      overhead += COST_OF_KEEPING * surveys[i].own_floats / SHARED_FLOATS_PER_CYCLE;
   }
-  return (double)parts * overhead <= TOLERATED_OVERHEAD * work;
+  return overhead <= TOLERATED_OVERHEAD * work;
 }
 
 // The most parts that keep the workers evenly busy and their overhead small; 1 if there is no such number.

@@ -19,7 +19,7 @@ void split_reductions(Schedule *schedule);
 // Joins stages that walk the same loops.
 void merge_stages(Schedule *schedule);
 
-// For a GPU: makes a value again for its late readers, where that is cheaper than keeping it.
+// Makes a value again for its late readers, where that is cheaper than keeping it.
 void recompute_cheap_values(Schedule *schedule);
 
 // Drops the stores that no one reads, and the work that only they needed. Several passes end with it.

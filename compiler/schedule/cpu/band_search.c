@@ -288,7 +288,8 @@ static void try_loop(Attempt attempt, int first, int loop, BandChain *best) {
   for (int64_t wanted = 2; wanted <= extent && floats / (double)wanted >= SMALLEST_BAND;
        wanted *= STEP_IN_BANDS) {
     int64_t bands = nearest_divisor(extent, wanted);
-    if (bands == tried || (floats / (double)bands > cache / 2 && bands < extent) ||
+    bool finest = bands == extent || extent / bands / STEP_IN_BANDS < SHORTEST_LOOP;
+    if (bands == tried || (floats / (double)bands > cache / 2 && !finest) ||
         !suits(&attempt, stage, loop, bands))
       continue;
     tried = bands;

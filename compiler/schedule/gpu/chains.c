@@ -3,9 +3,9 @@
 #include "compiler/schedule/gpu/blocks.h"
 #include "compiler/schedule/gpu/growth.h"
 #include "compiler/schedule/gpu/library.h"
-#include "compiler/schedule/gpu/recompute.h"
 #include "compiler/schedule/partials.h"
 #include "compiler/schedule/passes.h"
+#include "compiler/schedule/recompute.h"
 
 typedef struct {
   Schedule *schedule;

@@ -1,15 +1,15 @@
 // Computes a second time what is cheaper to compute than to keep. A training step holds its activations from
 // the forward pass to the backward one, across the point where most memory is alive. An activation that comes
 // cheaply from much smaller ones, as attention's weights come from queries and keys, is instead made again
-// for its late readers. Both copies can then stay on chip. Chains repeat such values again as they need.
-#include "compiler/schedule/gpu/recompute.h"
+// for its late readers. Both copies can then stay in a CPU's cache, or on a GPU's chip, whose chains repeat
+// such values again as they need.
+#include "compiler/schedule/recompute.h"
 
 #include "compiler/schedule/passes.h"
 
 enum {
-  SMALLEST_SHARE = 480, // floats of a buffer for each multiprocessor
-
   HUGE_BUFFER = 1 << 26,
+  SHORT_LIFE = 8, // stages
   NEGLIGIBLE = 8, // an input this many times smaller than the result
 };
 
@@ -31,10 +31,19 @@ typedef struct {
   int peak;
 } Recomputer;
 
-// What a GPU computes while it writes a number to its memory and reads it back. Tensor cores do more; and for
-// a huge value the memory saved is worth some time.
+// What a device computes while it writes a number to its memory and reads it back. Tensor cores do more; and
+// for a huge value the memory saved is worth some time.
 static int64_t flops_per_element(const Schedule *schedule, int64_t size) {
-  return schedule->target.precision == PRECISION_F32 && size < HUGE_BUFFER ? 160 : 600;
+  const Target *target = &schedule->target;
+  if (target->dialect == DIALECT_C && size < HUGE_BUFFER)
+    return 8L * target->lanes;
+  return target->precision == PRECISION_F32 && size < HUGE_BUFFER ? 160 : 600;
+}
+
+// Less than this a CPU keeps in cache, and a GPU cannot share out.
+static int64_t smallest_size(const Target *target) {
+  return target->dialect == DIALECT_C ? 16 * target->cache_bytes / (int64_t)sizeof(float)
+                                      : 480L * target->workers;
 }
 
 bool is_cheap_product(const Schedule *schedule, const Stage *stage) {
@@ -142,13 +151,21 @@ static void price_buffers(const Recomputer *recomputer) {
       RegionId region = stage->stores.items[i].access.region;
       Buffer *buffer = region_buffer(recomputer->schedule, region);
       Account *account = account_of(recomputer, region);
+      int64_t size = access_floats(stage, &stage->stores.items[i].access);
       buffer->recomputable = account->stores == 1 && !account->compared && buffer->varying &&
-                             buffer->size >= (int64_t)SMALLEST_SHARE * recomputer->schedule->target.workers &&
+                             size >= smallest_size(&recomputer->schedule->target) &&
                              buffer->variable == NO_VARIABLE && buffer->replaces == NO_VARIABLE &&
-                             is_recomputable(recomputer, account, buffer->size, scratch);
+                             is_recomputable(recomputer, account, size, scratch);
       arena_empty(scratch);
     }
   }
+}
+
+// What has a short life, as in a prediction, one chain of bands can keep to itself.
+static bool outlives_peak(const Recomputer *recomputer, const Account *account) {
+  bool on_cpu = recomputer->schedule->target.dialect == DIALECT_C;
+  return account->writer <= recomputer->peak &&
+         !(on_cpu && account->last_use - account->writer <= SHORT_LIFE);
 }
 
 // Appends a stage, after the stages that make again what it reads.
@@ -157,8 +174,8 @@ static void append_with_copies(Recomputer *recomputer, Stage stage) {
   for (int i = 0; i < stage.exprs.count; i++) {
     Access *load = stage_access(&stage, i);
     Account *account = load->region == NO_REGION ? NULL : account_of(recomputer, load->region);
-    if (!account || account->writer > recomputer->peak ||
-        !region_buffer(schedule, load->region)->recomputable)
+    if (!account || !region_buffer(schedule, load->region)->recomputable ||
+        !outlives_peak(recomputer, account) || recomputer->stages[account->writer].phase != stage.phase)
       continue;
     if (account->copy == NO_REGION) {
       Stage again = repeat_store(schedule, &recomputer->stages[account->writer], account->store);
