@@ -30,12 +30,23 @@ typedef struct {
 } Chunk;
 
 typedef struct {
+  VECTOR(Chunk) chunks; // in the order in which they are handed out
+  double time;
+} Share;
+
+// How much of a worker's share of the current phase has been claimed, in a cache line of its own.
+typedef struct {
+  atomic_int claimed;
+  char padding[124];
+} Progress;
+
+typedef struct {
   PhaseKind kind;
   Call *calls; // one for each band of each launch, in the order in which a part runs them
   int call_count;
   int64_t parts;
-  VECTOR(Chunk) chunks; // of a concurrent phase, in the order in which they are handed out
-  bool shared;          // worth more than one thread
+  Share *shares; // of a concurrent phase, one for each worker
+  bool shared;   // worth more than one thread
 } PlannedPhase;
 
 struct Plan {
@@ -45,7 +56,7 @@ struct Plan {
   int phase_count;
   atomic_llong *measured_times; // of each launch, during a profile
   int launch_count;
-  atomic_bool *share_taken; // of each worker, during a partitioned phase
+  Progress *progress; // of each worker
 };
 
 // Planning
@@ -73,16 +84,31 @@ static int dearest_first(const void *a, const void *b) {
 }
 
 // Each chunk is a fraction of the work that remains: few chunks are claimed, yet the workers end together.
-static void cut_chunks(const Plan *plan, PlannedPhase *phase, double remaining) {
+static void add_chunks(const Plan *plan, Share *share, Chunk range, double fair_time) {
+  double task_time = range.call->estimated_time / (double)range.call->tasks;
+  for (int64_t first = range.first_task, end; first < range.end_task; first = end) {
+    double time = fmax((fair_time - share->time) / 2, LEAST_CHUNK);
+    end = first + (int64_t)fmin(ceil(time / task_time), (double)(range.end_task - first));
+    share->time += (double)(end - first) * task_time;
+    VECTOR_PUSH(plan->arena, share->chunks, (Chunk){range.call, first, end});
+  }
+}
+
+// A worker has the same part of every launch that is worth dividing, and so reads mostly what it wrote
+// itself.
+static void share_out(const Plan *plan, PlannedPhase *phase, double time) {
+  int workers = phase->shared ? plan->workers : 1;
+  double fair_time = phase->shared ? time / workers : INFINITY;
+  phase->shares = ARENA_NEW(plan->arena, Share, plan->workers);
   qsort(phase->calls, phase->call_count, sizeof(Call), dearest_first);
-  for (int i = 0; i < phase->call_count; i++) {
-    const Call *call = &phase->calls[i];
-    double task_time = call->estimated_time / (double)call->tasks;
-    for (int64_t first = 0, end; first < call->tasks; first = end) {
-      double time = phase->shared ? fmax(remaining / (3 * plan->workers), LEAST_CHUNK) : INFINITY;
-      end = first + (int64_t)fmin(ceil(time / task_time), (double)(call->tasks - first));
-      remaining -= (double)(end - first) * task_time;
-      VECTOR_PUSH(plan->arena, phase->chunks, (Chunk){.call = call, .first_task = first, .end_task = end});
+  for (const Call *call = phase->calls; call < phase->calls + phase->call_count; call++) {
+    int64_t pieces = (int64_t)CLAMP(call->estimated_time / LEAST_CHUNK, 1, (double)MIN(call->tasks, workers));
+    for (int64_t piece = 0; piece < pieces; piece++) {
+      Share *share = &phase->shares[piece];
+      for (int worker = 0; pieces < workers && worker < workers; worker++)
+        share = phase->shares[worker].time < share->time ? &phase->shares[worker] : share;
+      add_chunks(plan, share, (Chunk){call, call->tasks * piece / pieces, call->tasks * (piece + 1) / pieces},
+                 fair_time);
     }
   }
 }
@@ -115,7 +141,7 @@ static PlannedPhase plan_phase(Plan *plan, const Program *program, const Phase *
   int64_t pieces = phase->kind == PHASE_PARTITIONED ? phase->parts : tasks;
   planned.shared = plan->workers > 1 && pieces > 1 && time * (double)phase->parts >= LEAST_SHARED_PHASE;
   if (phase->kind == PHASE_CONCURRENT)
-    cut_chunks(plan, &planned, time);
+    share_out(plan, &planned, time);
   return planned;
 }
 
@@ -130,7 +156,7 @@ Plan *plan_create(const Program *program, void *const *functions, const Bindings
                  .phases = ARENA_NEW(arena, PlannedPhase, program->phases.count),
                  .phase_count = program->phases.count,
                  .measured_times = ARENA_NEW(arena, atomic_llong, launches),
-                 .share_taken = ARENA_NEW(arena, atomic_bool, program->target.workers)};
+                 .progress = ARENA_NEW(arena, Progress, program->target.workers)};
   for (int i = 0; i < plan->phase_count; i++)
     plan->phases[i] = plan_phase(plan, program, &program->phases.items[i], functions, bindings);
   return plan;
@@ -146,7 +172,7 @@ typedef struct {
   const Plan *plan;
   const PlannedPhase *phase;
   bool profiling;
-  atomic_int next_chunk;
+
 } PhaseRun;
 
 static int64_t nanoseconds(void) {
@@ -162,45 +188,50 @@ static void run_tasks(const PhaseRun *run, const Call *call, int64_t row, int64_
     *call->measured_time += nanoseconds() - start;
 }
 
-static void run_chunks(PhaseRun *run, int worker) {
-  const PlannedPhase *phase = run->phase;
-  for (int next; (next = run->next_chunk++) < phase->chunks.count;) {
-    const Chunk *chunk = &phase->chunks.items[next];
+static int claim(const PhaseRun *run, int share, int count) {
+  atomic_int *claimed = &run->plan->progress[share].claimed;
+  return count > 0 && *claimed < count ? (*claimed)++ : count;
+}
+
+static void run_chunks(const PhaseRun *run, int share, int worker) {
+  const Share *work = &run->phase->shares[share];
+  for (int next; (next = claim(run, share, work->chunks.count)) < work->chunks.count;) {
+    const Chunk *chunk = &work->chunks.items[next];
     run_tasks(run, chunk->call, worker, chunk->first_task, chunk->end_task);
   }
 }
 
-// A share is all the parts of one worker. A thread takes its own, whose data its cache may still hold, and
-// then any whose thread has not turned up. Results do not depend on who runs a share.
-static void run_shares(const PhaseRun *run, int worker) {
+// They add to the same sums, so one thread runs them all.
+static void run_parts(const PhaseRun *run, int share) {
   const PlannedPhase *phase = run->phase;
-  int workers = run->plan->workers;
-  for (int offset = 0; offset < workers; offset++) {
-    int share = (worker + offset) % workers;
-    atomic_bool *taken = &run->plan->share_taken[share];
-    if (*taken || atomic_exchange(taken, true))
-      continue;
-    for (int64_t part = share; part < phase->parts; part += workers)
-      for (int i = 0; i < phase->call_count; i++)
-        run_tasks(run, &phase->calls[i], part, 0, phase->calls[i].tasks);
-  }
+  if (claim(run, share, 1) > 0)
+    return;
+  for (int64_t part = share; part < phase->parts; part += run->plan->workers)
+    for (int i = 0; i < phase->call_count; i++)
+      run_tasks(run, &phase->calls[i], part, 0, phase->calls[i].tasks);
 }
 
+// A thread takes its own share, whose data its cache may still hold, and then what is left of the others.
+// Results do not depend on who runs what.
 static void run_phase(void *context, int worker) {
-  PhaseRun *run = context;
+  const PhaseRun *run = context;
   FloatMode mode = flush_denormals();
-  if (run->phase->kind == PHASE_PARTITIONED)
-    run_shares(run, worker);
-  else
-    run_chunks(run, worker);
+  for (int offset = 0; offset < run->plan->workers; offset++) {
+    int share = (worker + offset) % run->plan->workers;
+    if (run->phase->kind == PHASE_PARTITIONED)
+      run_parts(run, share);
+    else
+      run_chunks(run, share, worker);
+  }
   set_float_mode(mode);
 }
 
 void plan_run(Plan *plan, Pool *pool, int first_phase, double *seconds) {
   for (int i = first_phase; i < plan->phase_count; i++) {
     PhaseRun run = {.plan = plan, .phase = &plan->phases[i], .profiling = seconds != NULL};
-    for (int share = 0; run.phase->kind == PHASE_PARTITIONED && share < plan->workers; share++)
-      plan->share_taken[share] = false;
+    for (int share = 0;
+         share < (run.phase->shared || run.phase->kind == PHASE_PARTITIONED ? plan->workers : 1); share++)
+      atomic_store_explicit(&plan->progress[share].claimed, 0, memory_order_relaxed);
     if (run.phase->shared)
       pool_run(pool, run_phase, &run);
     else
