@@ -9,8 +9,8 @@ typedef enum {
   SWITCH_OFF_PARTITIONING = 1 << 2, // every kernel runs over the whole batch
   SWITCH_OFF_CHAINING = 1 << 3,     // every loop nest runs whole, and on a GPU as a launch of its own
   SWITCH_OFF_REGROUPING = 1 << 4,   // products are multiplied in the order in which they were written
-  SWITCH_OFF_WINOGRAD = 1 << 5, // a convolution does all its multiplications
- SWITCH_OFF_FUSION =
+  SWITCH_OFF_WINOGRAD = 1 << 5,     // a convolution does all its multiplications
+  SWITCH_OFF_FUSION =
       SWITCH_OFF_INLINING | SWITCH_OFF_MERGING | SWITCH_OFF_PARTITIONING | SWITCH_OFF_CHAINING,
 } SwitchOff;
 

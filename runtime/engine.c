@@ -3,6 +3,7 @@
 #include "runtime/device/cpu/cpu_device.h"
 #include "runtime/device/cuda/cuda_device.h"
 #include "runtime/device/executable.h"
+#include "runtime/device/program_cache.h"
 #include "runtime/device/tensor.h"
 
 #include <string.h>
@@ -335,7 +336,7 @@ static bool add_loop_part(Executable *executable, const Graph *graph, const Repe
 
 Executable *executable_create(Engine *engine, const Graph *graph, GError **error) {
   g_autoptr(Executable) executable =
-      executable_from_program(engine, compile(graph, &engine->compile_options), error);
+      executable_from_program(engine, compile_cached(graph, &engine->compile_options), error);
   for (int i = 0; executable && i < graph->loops.count; i++)
     if (!add_loop_part(executable, graph, &graph->loops.items[i], LOOP_START, error) ||
         !add_loop_part(executable, graph, &graph->loops.items[i], LOOP_TRIP, error))

@@ -1,5 +1,5 @@
 // A compiled graph: kernels as source text, the order of their launches, and one arena's worth of memory.
-// This is all that a device needs.
+// This is all that a device needs. runtime/device/program_cache.c follows every pointer in it.
 #pragma once
 
 #include "compiler/ir/graph.h"

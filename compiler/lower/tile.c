@@ -15,7 +15,8 @@ enum {
 static const Access *streamed_access(const Emitter *emitter) {
   const Stage *stage = emitter->stage;
   Factors factors = stage_factors(stage);
-  const Access *accesses[] = {factors.row, factors.column, &stage->stores.items[0].access}, *largest = accesses[0];
+  const Access *accesses[] = {factors.row, factors.column, &stage->stores.items[0].access},
+               *largest = accesses[0];
   for (int i = 1; i < 3; i++)
     largest = access_floats(stage, accesses[i]) > access_floats(stage, largest) ? accesses[i] : largest;
   int64_t small = emitter->schedule->target.cache_bytes / (int64_t)sizeof(float) / OPERANDS_IN_CACHE;
@@ -63,9 +64,12 @@ static bool wants_prefetch(const Emitter *emitter, const TileProduct *product) {
   const Access *columns = stage_factors(stage).column;
   int64_t span = product->columns;
   for (int loop = 0; loop < stage->loops.count; loop++)
-    span += mask_has(stage->loops.reduced, loop) ? columns->address.step[loop] * (stage->loops.extent[loop] - 1) : 0;
+    span += mask_has(stage->loops.reduced, loop)
+                ? columns->address.step[loop] * (stage->loops.extent[loop] - 1)
+                : 0;
   bool in_panels = span == product->columns * loops_trips(&stage->loops, stage->loops.reduced);
-  return emitter->schedule->target.dialect == DIALECT_C && in_panels && access_floats(stage, columns) >= FLOATS_TO_PREFETCH &&
+  return emitter->schedule->target.dialect == DIALECT_C && in_panels &&
+         access_floats(stage, columns) >= FLOATS_TO_PREFETCH &&
          loops_trips(&stage->loops, row_loops(stage)) <= MOST_ROWS_TO_PREFETCH;
 }
 
@@ -86,7 +90,8 @@ static Address share_of_next_panel(const Emitter *emitter, const TileProduct *pr
     } else if (mask_has(rows, loop)) {
       Affine position = emitter->position[loop];
       ahead.offset.step[loop] = position.step[loop] ? stride : 0;
-      ahead.offset.offset += position.step[loop] ? 0 : stride * divide_up(position.offset, emitter->mapping.rows);
+      ahead.offset.offset +=
+          position.step[loop] ? 0 : stride * divide_up(position.offset, emitter->mapping.rows);
       stride *= emit_block_count(emitter, loop);
     }
   }
@@ -137,4 +142,3 @@ void emit_tile(Emitter *emitter) {
   if (outer != NO_LOOP)
     emitter->position[outer].step[TILE_ROW_COUNTER] = 0;
 }
-

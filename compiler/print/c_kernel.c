@@ -48,7 +48,8 @@ static void print_tile_step(Printer *printer, Value tile, const TileProduct *pro
     print_load(printer, &column);
     put(printer, ";\n");
   }
-  for (Address ahead = product->ahead; ahead.lanes > 0; ahead.lanes -= LINE_FLOATS, ahead.offset.offset += LINE_FLOATS) {
+  for (Address ahead = product->ahead; ahead.lanes > 0;
+       ahead.lanes -= LINE_FLOATS, ahead.offset.offset += LINE_FLOATS) {
     indent(printer);
     put(printer, "__builtin_prefetch(");
     print_pointer(printer, &ahead);

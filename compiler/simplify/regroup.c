@@ -13,7 +13,7 @@ static const double COST_OF_ACCESS = 6, COST_OF_KERNEL = 2000;
 // The model is too rough for a smaller saving to count.
 static const double LEAST_SAVING = 0.08;
 
-enum {  UNCHANGED = -1 };
+enum { UNCHANGED = -1 };
 
 // The third factor meets factor `partner` first.
 typedef struct {
@@ -202,6 +202,7 @@ static NodeId rewrite(Graph *graph, NodeId old, const Node *like, const NodeId *
 
 Graph *regroup_products(const Graph *graph) {
   g_autoptr(Arena) arena = arena_create();
-  Regrouper regrouper = {graph, graph_find_varying(graph, arena), ARENA_NEW(arena, Regrouping, graph->nodes.count)};
+  Regrouper regrouper = {graph, graph_find_varying(graph, arena),
+                         ARENA_NEW(arena, Regrouping, graph->nodes.count)};
   return choose(&regrouper, arena) ? rebuild(graph, NULL, rewrite, &regrouper) : NULL;
 }

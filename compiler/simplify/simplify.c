@@ -80,4 +80,3 @@ Graph *simplify(const Graph *graph) {
   return rebuild(graph, NULL, rewrite,
                  &(Round){.uses = classify_uses(graph, graph_count_uses(graph, arena), arena)});
 }
-

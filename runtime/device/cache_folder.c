@@ -1,6 +1,7 @@
 #include "runtime/device/cache_folder.h"
 
 #include <errno.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,6 +29,14 @@ char *cache_folder_prepare(GError **error) {
   if (!make_private(folder, error) || !make_private(kernels, error) || !make_private(shards, error))
     return NULL;
   return g_steal_pointer(&folder);
+}
+
+// The version would not do, since it stays while the compiler is being worked on.
+char *cache_folder_build_identity(void) {
+  struct stat program = {0};
+  stat("/proc/self/exe", &program);
+  return g_strdup_printf(NSM_VERSION " %jd %jd.%09ld", (intmax_t)program.st_size,
+                         (intmax_t)program.st_ctim.tv_sec, program.st_ctim.tv_nsec);
 }
 
 char *cache_folder_find(const char *folder, const char *key) {

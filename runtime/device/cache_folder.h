@@ -1,7 +1,7 @@
-// The kernel cache on disk. A shard is a compiled module of many kernels:
+// The kernel cache on disk. A shard is a compiled module of many kernels, or a program:
 //
 //   shards/SHA256     a shard, named by the hash of its bytes
-//   kernels/KEY       a symbolic link to a shard that holds the kernel with that key
+//   kernels/KEY       a symbolic link to a shard that holds the kernel or program with that key
 //   passed/KEY        an empty file: the self-test has passed on the device and build with that key
 //
 // Every entry appears at once and whole, and any two entries of one name are equally good, so processes share
@@ -13,6 +13,9 @@
 // The path of the folder, for the caller to free. Makes it if need be, and refuses one that other users could
 // plant code in.
 char *cache_folder_prepare(GError **error);
+
+// For the keys of what holds for this build of nsmc alone. The caller frees it.
+char *cache_folder_build_identity(void);
 
 // The name of the shard that `key` points at, for the caller to free; NULL if there is none.
 char *cache_folder_find(const char *folder, const char *key);

@@ -5,8 +5,6 @@
 #include "runtime/selftest/layer_cases.h"
 #include "runtime/selftest/op_cases.h"
 
-#include <sys/stat.h>
-
 // A GPU's functions and orders of summing differ from the CPU's, which needs 1e-6. Faults miss by more.
 static const double TOLERANCE = 1e-4;
 
@@ -44,16 +42,8 @@ static bool check_layers(const Examination *examination, Passes passes, GError *
 
 // ---- Remembering a pass
 
-// The version would not do, since it stays while the compiler is being worked on.
-static char *identify_build(void) {
-  struct stat program = {0};
-  stat("/proc/self/exe", &program);
-  return g_strdup_printf(NSM_VERSION " %jd %jd.%09ld", (intmax_t)program.st_size,
-                         (intmax_t)program.st_mtim.tv_sec, program.st_mtim.tv_nsec);
-}
-
 static char *pass_key(const Engine *engine) {
-  g_autofree char *device = engine_identity(engine), *build = identify_build();
+  g_autofree char *device = engine_identity(engine), *build = cache_folder_build_identity();
   g_autofree char *both = g_strjoin("\n", device, build, NULL);
   return g_compute_checksum_for_string(G_CHECKSUM_SHA256, both, -1);
 }
