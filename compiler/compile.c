@@ -23,10 +23,12 @@ Graph *compile_simplified(const Graph *graph, const CompileOptions *options) {
   for (int round = 0; round < MOST_REGROUPINGS && !(options->switched_off & SWITCH_OFF_REGROUPING); round++)
     if (!replace(&simpler, regroup_products(simpler)))
       break;
-  if (options->target.dialect == DIALECT_C && !(options->switched_off & SWITCH_OFF_WINOGRAD))
+  // Winograd's transforms would magnify the rounding of bfloat16, which saves as much without them.
+  bool cpu = options->target.dialect == DIALECT_C, pairs = cpu && options->target.precision == PRECISION_BF16;
+  if (cpu && !pairs && !(options->switched_off & SWITCH_OFF_WINOGRAD))
     replace(&simpler, shorten_convolutions(simpler, options->target.lanes));
   replace(&simpler, simplify(simpler));
-  if (options->target.dialect == DIALECT_C && options->target.precision == PRECISION_BF16)
+  if (pairs)
     replace(&simpler, pair_terms(simpler, options->target.lanes));
   return g_steal_pointer(&simpler);
 }

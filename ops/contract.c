@@ -68,7 +68,7 @@ static void contract_nest(const Graph *graph, const Node *node, Nest *nest) {
   nest->loops = (Loops){.count = contraction->loop_count,
                         .reduced = mask_of(contraction->loop_count) - mask_of(contraction->rank)};
   nest->combiner = COMBINE_SUM;
-  nest->multiplication = contraction->terms == TERMS_PAIRED ? SCALAR_DOT : SCALAR_MUL;
+  nest->multiplication = contraction->paired ? SCALAR_DOT : SCALAR_MUL;
   for (int loop = 0; loop < contraction->loop_count; loop++)
     nest->loops.extent[loop] = contraction->extent[loop];
   for (int axis = 0; axis < contraction->rank; axis++)
@@ -104,7 +104,7 @@ static int32_t number_loop(Contraction *contraction, int *numbers, const Product
 }
 
 NodeId op_contract(Graph *graph, const Product *product) {
-  Contraction contraction = {.rank = product->rank, .terms = product->terms};
+  Contraction contraction = {.rank = product->rank, .paired = product->paired};
   int numbers[MAX_LABELS];
   for (int loop = 0; loop < MAX_LABELS; loop++)
     numbers[loop] = NO_LOOP;
@@ -127,7 +127,7 @@ Product product_of(const Node *node) {
   const Contraction *contraction = node->attributes;
   Product product = {.operand = {node->operands[0], node->operands[1]},
                      .rank = contraction->rank,
-                     .terms = contraction->terms};
+                     .paired = contraction->paired};
   memcpy(product.axes, contraction->axes, sizeof product.axes);
   memcpy(product.extent, contraction->extent, sizeof product.extent);
   for (int axis = 0; axis < product.rank; axis++)

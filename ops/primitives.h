@@ -31,18 +31,12 @@ typedef struct {
   int32_t offset;
 } AxisMap;
 
-typedef enum {
-  TERMS_PLAIN,
-  TERMS_SENSITIVE, // what follows would magnify their rounding to a lower precision
-  TERMS_PAIRED,    // the operands are SCALAR_PAIRs. Only the scheduler takes such a product.
-} Terms;
-
 // The result's axes are the first `rank` loops; the other loops are summed over.
 typedef struct {
   int32_t rank, loop_count;
   int32_t extent[MAX_LABELS];
   AxisMap axes[2][MAX_RANK];
-  Terms terms;
+  int32_t paired; // whether the operands are SCALAR_PAIRs. Only the scheduler takes such a product.
 } Contraction;
 
 // A contraction being put together: its loops may have any numbers.
@@ -52,7 +46,7 @@ typedef struct {
   int32_t extent[MAX_LABELS];
   int result[MAX_RANK]; // the loop of each axis
   int rank;
-  Terms terms;
+  bool paired;
 } Product;
 
 static inline AxisMap plain_axis(int loop) {

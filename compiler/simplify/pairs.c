@@ -15,25 +15,30 @@ typedef struct {
   int lanes;
 } Context;
 
-static int plain_axis_of(const Graph *graph, const Product *product, int side, int loop) {
+static int axis_of(const Graph *graph, const Product *product, int side, int loop) {
   for (int axis = 0; axis < graph_shape(graph, product->operand[side]).rank; axis++)
-    if (product->axes[side][axis].loop == loop && product->axes[side][axis].tap == NO_LOOP)
+    if (product->axes[side][axis].loop == loop)
       return axis;
   return -1;
 }
 
-// The last that will do. The first axis of both operands is most likely the batch, whose samples must stay
-// apart.
-static int loop_to_pair(const Graph *graph, const Product *product) {
-  Shape shape = graph_shape(graph, product->operand[0]);
-  for (int axis = shape.rank - 1; axis >= 0; axis--) {
-    AxisMap map = product->axes[0][axis];
-    int other = plain_axis_of(graph, product, 1, map.loop);
-    if (map.tap == NO_LOOP && map.loop >= product->rank && other >= 0 && axis + other > 0 &&
-        shape.size[axis] % 2 == 0)
-      return map.loop;
+typedef struct {
+  int loop, axis[2];
+  bool windowed;
+} Pairing;
+
+// The last plain loop that will do, or else the first of a window. The first axis of both operands is most
+// likely the batch, whose samples must stay apart.
+static Pairing choose_pairing(const Graph *graph, const Product *product) {
+  Pairing best = {.loop = NO_LOOP};
+  for (int axis = 0; axis < graph_shape(graph, product->operand[0]).rank; axis++) {
+    int loop = product->axes[0][axis].loop, other = axis_of(graph, product, 1, loop);
+    if (loop < product->rank || other < 0 || axis + other == 0 || product->extent[loop] % 2)
+      continue;
+    bool windowed = product->axes[0][axis].tap != NO_LOOP || product->axes[1][other].tap != NO_LOOP;
+    best = !windowed || best.loop == NO_LOOP ? (Pairing){loop, {axis, other}, windowed} : best;
   }
-  return NO_LOOP;
+  return best;
 }
 
 static bool pays(const Context *context, const Node *node) {
@@ -59,20 +64,30 @@ static NodeId pair_along(Graph *graph, NodeId x, int axis, int lanes) {
   return op_reshape(graph, pairs, shape);
 }
 
+// Partners lie half the loop apart, so that a window finds its neighbours paired alike.
+static NodeId pair_halves(Graph *graph, NodeId x, int axis, int64_t distance) {
+  int64_t count = graph_shape(graph, x).size[axis] - distance;
+  return op_binary(graph, SCALAR_PAIR, op_slice(graph, x, axis, 0, count, 1),
+                   op_slice(graph, x, axis, distance, count, 1));
+}
+
 static NodeId rewrite(Graph *graph, NodeId old, const Node *like, const NodeId *operands, void *data) {
   const Context *context = data;
   NodeId id = copy_node(graph, like, operands);
   if (like->op != &OP_CONTRACT || !context->varying[old] || !pays(context, like))
     return id;
   Product product = product_of(graph_node(graph, id));
-  int loop = loop_to_pair(graph, &product);
-  if (loop == NO_LOOP || product.terms != TERMS_PLAIN)
+  Pairing pairing = choose_pairing(graph, &product);
+  if (pairing.loop == NO_LOOP)
     return id;
-  for (int side = 0; side < 2; side++)
-    product.operand[side] =
-        pair_along(graph, product.operand[side], plain_axis_of(graph, &product, side, loop), context->lanes);
-  product.extent[loop] /= 2;
-  product.terms = TERMS_PAIRED;
+  int64_t half = product.extent[pairing.loop] /= 2;
+  for (int side = 0; side < 2; side++) {
+    int axis = pairing.axis[side];
+    product.operand[side] = pairing.windowed ? pair_halves(graph, product.operand[side], axis,
+                                                           half * product.axes[side][axis].step)
+                                             : pair_along(graph, product.operand[side], axis, context->lanes);
+  }
+  product.paired = true;
   return op_contract(graph, &product);
 }
 

@@ -169,7 +169,7 @@ static NodeId filter_minimally(Graph *graph, Product product, Filter filter) {
   int64_t positions = product.extent[window.loop], blocks = divide_up(positions, RESULTS);
   product.extent[window.loop] = (int32_t)blocks;
   product.extent[window.tap] = POINTS;
-  product.terms = TERMS_SENSITIVE;
+
   evaluate_field(graph, &product, filter.side, filter.axis, window, POINTS, OF_FIELD);
   if (!filter.sums_taps) {
     evaluate_field(graph, &product, !filter.side, filter.other_axis, window, RESULTS, OF_RESULTS);

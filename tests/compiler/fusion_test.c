@@ -131,6 +131,39 @@ static void a_cpu_step_holds_only_part_of_the_batch(G_GNUC_UNUSED void **state) 
   assert_in_range(fused.arena_floats, 1, unfused.arena_floats / 4);
 }
 
+// The arithmetic over that of the busiest worker, if the work of each phase were even in its pieces.
+static double ideal_speed_up(const Program *program) {
+  double total = 0, longest = 0;
+  for (const Phase *phase = program->phases.items + program->setup_phases;
+       phase < program->phases.items + program->phases.count; phase++) {
+    double work = 0, largest_task = 0;
+    for (int i = 0; i < phase->launch_count; i++) {
+      work += (double)phase->launches[i].flops;
+      largest_task = MAX(largest_task, (double)phase->launches[i].flops / (double)phase->launches[i].tasks);
+    }
+    total += work * (double)phase->parts;
+    longest += phase->kind == PHASE_PARTITIONED
+                   ? work * (double)divide_up(phase->parts, program->target.workers)
+                   : MAX(work / program->target.workers, largest_task);
+  }
+  return total / longest;
+}
+
+static void there_is_work_for_sixty_four_cores_at_any_batch(G_GNUC_UNUSED void **state) {
+  const char *cases[][2] = {{"aroma-dit-ns", "batch=64"}, {"aroma-dit-ns", "batch=7"},
+                            {"aroma-vae-ns", "batch=1"},  {"fno-2d", "batch=16"},
+                            {"ditto-2d", "batch=1"},      {"ditto-3d", "batch=1"}};
+  Target target = AVX2;
+  target.workers = 64;
+  for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+    g_autofree char *path = g_strdup_printf(NSM_SOURCE_DIR "/examples/bench/%s.nsm", cases[i][0]);
+    g_autoptr(Graph) graph = example_graph(path, (const char *[]){cases[i][1], NULL}, NULL);
+    g_autoptr(Program) program = compile(graph, &(CompileOptions){.target = target});
+    print_message("%s, %s: %.1f\n", cases[i][0], cases[i][1], ideal_speed_up(program));
+    assert_true(ideal_speed_up(program) > 32);
+  }
+}
+
 static void a_projection_in_pieces_gives_the_same_gradients(G_GNUC_UNUSED void **state) {
   g_autoptr(Graph) graph = transformer_gradients();
   assert_runs_as_interpreted(graph, &(EngineOptions){.device = DEVICE_CPU}, 1e-4);
@@ -147,6 +180,7 @@ int main(void) {
       cmocka_unit_test(a_transformer_block_is_at_most_four_launches),
       cmocka_unit_test(so_is_a_dit_block_with_its_conditioning),
       cmocka_unit_test(a_cpu_step_holds_only_part_of_the_batch),
+      cmocka_unit_test(there_is_work_for_sixty_four_cores_at_any_batch),
       cmocka_unit_test(a_projection_in_pieces_gives_the_same_gradients),
   };
   return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);

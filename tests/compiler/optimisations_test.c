@@ -25,7 +25,7 @@ static void assert_saves_arithmetic(const char *source, SwitchOff optimisation, 
 
 static void two_linear_layers_in_a_row_become_one(G_GNUC_UNUSED void **state) {
   assert_saves_arithmetic("import nn\nmodel a = Linear(96, bias = false)\nmodel b = Linear(12)\n"
-                          "forward(x: [3, 333, 10]) = {loss = mean(square(b(a(x))))}",
+                          "forward(x: [3, 333, 10]) = {loss = sum(square(b(a(x))))}",
                           SWITCH_OFF_REGROUPING, 0.3);
 }
 
@@ -34,7 +34,7 @@ static void three_wide_convolutions_take_fewer_products(G_GNUC_UNUSED void **sta
   for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
     g_autofree char *source =
         g_strdup_printf("import nn\nmodel a = Conv(32, 3)\nmodel b = Conv(24, 3, periodic = true)\n"
-                        "forward(x: [%s]) = {loss = mean(square(b(tanh(a(x / 16)))))}",
+                        "forward(x: [%s]) = {loss = sum(square(b(tanh(a(x / 16)))))}",
                         fields[i]);
     assert_saves_arithmetic(source, SWITCH_OFF_WINOGRAD, 0.8);
   }
@@ -44,7 +44,7 @@ static void three_wide_convolutions_take_fewer_products(G_GNUC_UNUSED void **sta
 static void a_large_field_goes_through_its_layers_in_bands(G_GNUC_UNUSED void **state) {
   for (int batch = 1; batch <= 2; batch++) {
     g_autofree char *source = g_strdup_printf("import nn\nmodel net = Mlp(64)\nforward(x: [%d, 2048, 8]) = "
-                                              "{loss = mean(square(net(normalize(x))))}",
+                                              "{loss = sum(square(net(normalize(x))))}",
                                               batch);
     g_autoptr(Graph) graph = gradients_of(source);
     g_autoptr(Program) banded = program_for(graph, 0);
@@ -60,14 +60,16 @@ static void a_large_field_goes_through_its_layers_in_bands(G_GNUC_UNUSED void **
 
 static void rows_that_would_crowd_the_cache_keep_their_values(G_GNUC_UNUSED void **state) {
   g_autoptr(Graph) graph = gradients_of(
-      "import nn\nmodel net = Mlp(256)\nforward(x: [2, 40, 128]) = {loss = mean(square(net(x / 8)))}");
+      "import nn\nmodel net = Mlp(256)\nforward(x: [2, 40, 128]) = {loss = sum(square(net(x / 8)))}");
   assert_runs_as_interpreted(graph, &(EngineOptions){DEVICE_CPU, .threads = 2}, 1e-4);
 }
 
 static void bf16_rounds_the_operands_of_products_and_no_more(G_GNUC_UNUSED void **state) {
   const char *sources[] = {
-      "import nn\nmodel net = Mlp(132)\nforward(x: [2, 150, 144]) = {loss = mean(square(net(x / 16)))}",
-      "import nn\nmodel net = Conv(48, 5)\nforward(x: [1, 70, 30]) = {y = net(x / 8), loss = mean(net(x))}"};
+      "import nn\nmodel net = Mlp(132)\nforward(x: [2, 150, 144]) = {loss = sum(square(net(x / 16)))}",
+      "import nn\nmodel net = Conv(48, 5)\nforward(x: [1, 70, 30]) = {loss = sum(square(net(x / 8)))}",
+      "import nn\nmodel net = Conv(40, 3, stride = 2)\nforward(x: [2, 11, 12, 48]) = {loss = "
+      "sum(square(net(x / 8)))}"};
   for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
     g_autoptr(Graph) graph = gradients_of(sources[i]);
     g_autoptr(GError) error = NULL;
