@@ -233,7 +233,8 @@ const Access *stage_main_load(const Stage *stage) {
   for (ExprId id = 0; id < stage->exprs.count; id++) {
     const Expr *expr = &stage->exprs.items[id];
     int64_t trips = loops_trips(&stage->loops, affine_loops(&expr->access.address, &stage->loops));
-    if (expr->kind == EXPR_LOAD && trips > most) {
+    if (expr->kind == EXPR_LOAD &&
+        (!main_load || trips > most || (trips == most && expr->access.region > main_load->region))) {
       main_load = &expr->access;
       most = trips;
     }

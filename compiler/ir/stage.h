@@ -179,7 +179,8 @@ void stage_prune(Stage *stage);
 // stride to the shortest, parallel before reduced. Equal work then gives equal kernels.
 void stage_normalize(Stage *stage);
 
-// The load that depends on the most trips, or NULL.
+// The load that depends on the most trips, or NULL. Of equals it is the newest, whose writer the stage may
+// join.
 const Access *stage_main_load(const Stage *stage);
 
 // The two loads of a tiled stage.
