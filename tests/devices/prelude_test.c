@@ -40,6 +40,9 @@ static const struct {
     BINARY(less_equal),
     BINARY(equal),
     {"select", "store(out + i, op_select(load(a + i), load(b + i), splat(-0.0f)));"},
+    {"dot", "store(out, op_dot(op_pair(load(a), load(b)), op_pair(splat(2), splat(-3))));"},
+    {"add_dot", "{ vec sum = splat(1); ADD_DOT(sum, op_pair(load(a), load(b)), op_pair(splat(2), splat(-3)));"
+                " store(out, sum); }"},
     {"load_one", "store(out, load_part(a, 1));"},
     {"load_part", "store(out, load_part(a, LANES - 1));"},
     {"load_strided", "store(out, load_strided(a, -2, 3));"},
@@ -241,6 +244,12 @@ static void limits_are_exact(void **state) {
   }
 }
 
+// Near 256 the numbers of bfloat16 lie 2 apart.
+static void pairs_are_rounded_to_the_nearest(void **state) {
+  assert_true(apply(*state, "dot", 256.9f, -257.1f) == 2 * 256 + 3 * 258);
+  assert_true(apply(*state, "add_dot", 257.1f, 256.9f) == 1 + 2 * 258 - 3 * 256);
+}
+
 // Memory and lanes
 
 // The end of a page of floats that count down to 1, after which any access faults.
@@ -358,6 +367,17 @@ static void random_numbers_follow_their_definition(void **state) {
 
 // Processors other than this one
 
+// Statements that use every function of the prelude, reading `p` and writing `out`.
+static const char WHOLE_VOCABULARY[] =
+    "vec a = load(p), b = load_part(p + 40, 3), c = load_strided(p + 90, -3, 3);\n"
+    "store(out, op_exp(a) + op_log(b) + op_sin(c) + op_cos(a) + op_tanh(a) + op_erf(a) + op_sigmoid(b));\n"
+    "store(out + 32, op_pow(a, b) + op_sqrt(a) + op_floor(a) + op_abs(b) + op_max(a, op_min(b, c)));\n"
+    "store(out + 64, op_select(op_less(a, b), op_equal(a, c), op_less_equal(b, splat(NOT_A_NUMBER))));\n"
+    "store_part(out + 96, 3, fold_sum(a) + fold_max(keep(a, 3, -INF)) + ramp(3, 2) + uniform(a, b, 77, 1));\n"
+    "store_strided(out + 128, 5, 3, load_indexed(p + row_of(a, 9), 1, 3, b, 7, 9));\n"
+    "ADD_DOT(c, op_pair(a, b), op_neg(c));\n"
+    "store(out + 160, op_dot(a, c));\n";
+
 static void assert_compiles(const char *compiler, const char *processor, int lanes) {
   g_autoptr(Arena) arena = arena_create();
   const char *source =
@@ -381,6 +401,7 @@ static void gcc_compiles_for_every_vector_unit(G_GNUC_UNUSED void **state) {
   assert_compiles(gcc, "-march=x86-64", 4);
   assert_compiles(gcc, "-march=haswell", 8);
   assert_compiles(gcc, "-march=skylake-avx512", 16);
+  assert_compiles(gcc, "-march=cooperlake", 16);
 }
 
 static void clang_compiles_for_every_vector_unit(G_GNUC_UNUSED void **state) {
@@ -391,6 +412,7 @@ static void clang_compiles_for_every_vector_unit(G_GNUC_UNUSED void **state) {
 #ifdef __x86_64__
   assert_compiles(clang, "-march=haswell", 8);
   assert_compiles(clang, "-march=skylake-avx512", 16);
+  assert_compiles(clang, "-march=cooperlake", 16);
 #endif
 }
 
@@ -398,6 +420,7 @@ int main(void) {
   const struct CMUnitTest at_each_width[] = {
       cmocka_unit_test(functions_agree_with_libm),
       cmocka_unit_test(limits_are_exact),
+      cmocka_unit_test(pairs_are_rounded_to_the_nearest),
       cmocka_unit_test(partial_loads_give_zeros_and_stay_inside),
       cmocka_unit_test(partial_stores_touch_nothing_else),
       cmocka_unit_test(rows_are_clamped),
