@@ -2,6 +2,8 @@
 // fills. A variable is made only when the program asks for it, which tells the runtime what the model reads.
 #include "compiler/frontend/tensor.h"
 
+#include <float.h>
+
 const DataFacts *data_facts(Elaborator *self) {
   if (!self->module->data_declaration)
     fail(self, "this needs data: declare it, as in data runs = file(\"runs.h5\")");
@@ -66,8 +68,39 @@ static Value for_each_point(Elaborator *self, const char *name, bool is_own, int
   return variable(self, name, is_own ? ROLE_INPUT : ROLE_STATE, with_axis(self, axes, width, axis));
 }
 
-static Value mask_of_points(Elaborator *self) {
+Value mask_of_points(Elaborator *self) {
   return for_each_point(self, CASE_MASK, has_own_masks(*data_facts(self)), 1, NULL);
+}
+
+static NodeId is_missing(Graph *graph, NodeId values) {
+  return op_binary(graph, SCALAR_LESS, op_constant(graph, FLT_MAX), values);
+}
+
+// Takes the points that any of these frames lacks out of case.mask.
+static void note_dropouts(Elaborator *self, const Tensor *fields) {
+  Graph *graph = self->graph;
+  const Tensor *present = self->present ? self->present : mask_of_points(self).tensor;
+  int rank = fields->axes.shape.rank;
+  NodeId lacking = is_missing(graph, op_slice(graph, fields->node, rank - 1, 0, 1, 1));
+  if (rank > present->axes.shape.rank)
+    lacking = op_reduce(graph, COMBINE_MAX, lacking, mask_of(1));
+  NodeId node =
+      op_select(graph, op_reshape(graph, lacking, present->axes.shape), op_constant(graph, 0), present->node);
+  self->present = tensor_value(self, (Tensor){node, present->axes}).tensor;
+}
+
+// Training draws no sample without a point. A prediction may meet one, whose results are dropped; its mask is
+// left whole, so that no model divides by zero.
+static Value mask_of_sample(Elaborator *self) {
+  const Tensor *present = self->present;
+  if (!present)
+    return mask_of_points(self);
+  Graph *graph = self->graph;
+  NodeId node = present->node;
+  if (self->predicting)
+    node = op_select(graph, op_reduce(graph, COMBINE_MAX, node, mask_of(present->axes.shape.rank) - 2), node,
+                     mask_of_points(self).tensor->node);
+  return tensor_value(self, (Tensor){node, present->axes});
 }
 
 // Where values are missing a model sees their mean, which is zero once it has normalised them.
@@ -81,11 +114,15 @@ static Value fill_gaps(Elaborator *self, Value fields, const char *mean) {
   NodeId filling = op_variable(self->graph, mean, ROLE_STATE, SHAPE(axes.shape.size[axes.shape.rank - 1]));
   NodeId filled =
       op_select(self->graph, op_reshape(self->graph, mask->node, shape), fields.tensor->node, filling);
+  if (data_facts(self)->has_dropouts)
+    filled = op_select(self->graph, is_missing(self->graph, filled), filling, filled);
   return tensor_value(self, (Tensor){filled, axes});
 }
 
 Value input_states(Elaborator *self, const char *name, StateKind kind, int64_t frames) {
   Value states = variable(self, name, ROLE_INPUT, state_axes(self, kind, frames));
+  if (kind == STATE_FIELD && data_facts(self)->has_dropouts)
+    note_dropouts(self, states.tensor);
   return kind == STATE_FIELD ? fill_gaps(self, states, DATA_MEAN) : states;
 }
 
@@ -203,7 +240,7 @@ Value case_member(Elaborator *self, const char *name) {
                           "coordinates");
   if (g_str_equal(name, "mask")) {
     self->mask_read = true;
-    return has_mask(*facts) ? mask_of_points(self) : NONE;
+    return has_mask(*facts) ? mask_of_sample(self) : NONE;
   }
   if (g_str_equal(name, "parameters"))
     return variable(self, CASE_PARAMETERS, ROLE_INPUT,
@@ -234,7 +271,6 @@ void expect_mask_read(Elaborator *self, const char *reader) {
   if (data_facts(self)->has_gaps && self->stage && !self->mask_read)
     fail(self,
          "the data has missing values, so %s must leave them out: add a name for the case to 'sample', and "
-         "give "
-         "its mask to the loss, as in mse(prediction, target, case.mask)",
+         "give its mask to the loss, as in mse(prediction, target, case.mask)",
          reader);
 }

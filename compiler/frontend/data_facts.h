@@ -3,6 +3,8 @@
 
 #include "compiler/ir/shape.h"
 
+#include <math.h>
+
 typedef enum {
   POINTS_GRID,   // the product of one vector of coordinates for each axis
   POINTS_SHARED, // scattered, and the same for every trajectory
@@ -25,8 +27,12 @@ typedef struct {
   int64_t parameters; // the numbers that belong to each trajectory
   int64_t statics;    // the channels of the fields that have no time
   bool has_gaps;      // whether some points are masked because their values are missing
+  bool has_dropouts;  // whether, besides, some points are MISSING in some of their frames only
   DataUse use;
 } DataFacts;
+
+// In every channel of a point that a frame lacks. No value that is there can be infinite.
+#define MISSING INFINITY
 
 static inline int space_dimensions(DataFacts facts) {
   return facts.points == POINTS_GRID ? facts.grid.rank : facts.dimensions;

@@ -114,6 +114,7 @@ struct Elaborator {
   int32_t random_streams;
   TrainingStage *stage;  // NULL outside `train`
   VECTOR(NodeId) losses; // of the stage so far, each once
+  const Tensor *present; // of data with dropouts: the points that all the fields at hand have
   bool mask_read;        // whether the program has asked for case.mask
   bool predicting;       // whether this is a graph that runs from a model file
   int64_t batch;         // of the stage or the prediction
@@ -301,6 +302,8 @@ Value input_vector(Elaborator *self, const char *name, int64_t size, const char 
 
 // On scattered points, a graph that has not asked for these would be wrong in silence.
 void expect_points_read(Elaborator *self, const char *reader);
+// Of the trajectory, whatever the fields at hand lack.
+Value mask_of_points(Elaborator *self);
 void expect_mask_read(Elaborator *self, const char *reader);
 
 // ---- entry.c, prediction.c, sampling.c, training.c and builtins/table.c

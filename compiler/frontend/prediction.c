@@ -56,9 +56,9 @@ static Value call_entry(Elaborator *self, const Syntax *declaration, const Value
 // Whatever a model makes of the padding must not reach a file, or grow from step to step.
 static NodeId clear_padding(Elaborator *self, NodeId fields) {
   Graph *graph = self->graph;
-  Value mask = case_member(self, "mask");
-  if (mask.kind == VALUE_NONE)
+  if (!has_mask(*data_facts(self)))
     return fields;
+  Value mask = mask_of_points(self);
   Shape shape = mask.tensor->axes.shape;
   if (shape.rank < graph_shape(graph, fields).rank)
     shape = shape_insert(shape, 1, 1);

@@ -25,7 +25,7 @@ typedef struct {
   Provenance *provenance;              // NULL unless it was read from a file
   // The rest is NULL in a header. What is streamed stays out of memory only if it is reached by its rows.
   Store *stores[TABLE_KINDS]; // which own the five below
-  float *values;              // [trajectories, frames, ...grid, channels]; zero where the mask is
+  float *values;              // [trajectories, frames, ...grid, channels]; zero where the mask is; see gaps.h
   float *points; // if scattered, [point sets, padded points, dimensions]; the padding repeats a point
   float *mask;   // if scattered or with gaps, [point sets or trajectories, points]: 0 for padding and gaps
   float *parameters;     // [trajectories, parameters]

@@ -17,7 +17,7 @@ static void add_row(Moments *all, const float *values, const float *mask, int64_
     Moments moments = all[channel];
     for (int64_t point = 0; point < points; point++) {
       float value = values[point * channels + channel];
-      if (mask && mask[point] == 0)
+      if ((mask && mask[point] == 0) || value == MISSING)
         continue;
       if (moments.count++ == 0)
         moments.origin = moments.lowest = moments.highest = value;
@@ -70,7 +70,7 @@ static bool is_zero(const Dataset *dataset, int64_t trajectory) {
   for (int64_t frame = 0, count = frame_size(dataset->facts); frame < dataset->frames; frame++) {
     const float *values = dataset_frame(dataset, trajectory, frame);
     for (int64_t i = 0; i < count; i++)
-      if (values[i] != 0)
+      if (values[i] != 0 && values[i] != MISSING)
         return false;
   }
   return true;

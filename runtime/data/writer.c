@@ -101,8 +101,8 @@ static bool write_rows(Hdf5Id array, const Dataset *dataset, Table table) {
       for (int64_t row = 0; row < count; row++) {
         float *to = memcpy(slab + row * width, dataset_row(dataset, table, n * frames + first + row),
                            width * sizeof(float));
-        for (int64_t i = 0; mask && i < width; i++)
-          to[i] = mask[i / channels] != 0 ? to[i] : NAN;
+        for (int64_t i = 0; i < width; i++)
+          to[i] = (!mask || mask[i / channels] != 0) && to[i] != MISSING ? to[i] : NAN;
       }
       if (!write_slab(array, has_frames ? SHAPE(n, first) : SHAPE(n), count, slab))
         return false;

@@ -1,5 +1,6 @@
 #include "runtime/prediction/forecast.h"
 
+#include "runtime/data/gaps.h"
 #include "runtime/data/statistics.h"
 #include "runtime/prediction/latents.h"
 
@@ -162,6 +163,10 @@ static Draw draw_shown(void *context, int64_t sample) {
 static void add_member(float *mean, float *spread, const float *values, int64_t count, int64_t member,
                        int64_t members) {
   for (int64_t i = 0; i < count; i++) {
+    if (values[i] == MISSING) {
+      mean[i] = spread[i] = MISSING;
+      continue;
+    }
     float change = values[i] - mean[i];
     mean[i] += change / (float)(member + 1);
     spread[i] += change * (values[i] - mean[i]);
@@ -178,7 +183,7 @@ static bool keep_field(void *context, int64_t sample, G_GNUC_UNUSED int64_t repe
   int64_t members = roller->request->members, run = place.run / members,
           size = frame_size(forecast->mean->facts);
   const double *times = forecast->mean->times;
-  if (!all_finite(values, size))
+  if (roller->rollout->decoding && !all_finite(values, size))
     return fail_not_finite(roller, place.run, times[place.target] - times[roller->rollout->given - 1], error);
   float *mean = dataset_frame(forecast->mean, run, place.target);
   if (forecast->spread)
@@ -208,6 +213,26 @@ static bool keep_results(Roller *roller, GError **error) {
       return false;
   }
   return true;
+}
+
+static void drop_frame(Dataset *results, int64_t run, int64_t frame) {
+  for (int64_t i = 0, count = results ? frame_size(results->facts) : 0; i < count; i++)
+    dataset_frame(results, run, frame)[i] = MISSING;
+}
+
+// What was made from a frame that is missing wholly is missing too.
+static void drop_baseless(const Roller *roller) {
+  const Rollout *rollout = roller->rollout;
+  const RolloutRequest *request = roller->request;
+  Forecast *forecast = roller->forecast;
+  for (int64_t run = 0; request->given->facts.has_dropouts && run < forecast->mean->trajectories; run++)
+    for (int64_t shown = 0; shown < forecast->mean->frames; shown++) {
+      int64_t base = request->kind == ROLLOUT_FORECAST ? MIN(shown, rollout->given - 1) : shown;
+      if (has_a_point(request->given, request->part, run, shown_frame(rollout, base).frame))
+        continue;
+      drop_frame(forecast->mean, run, shown);
+      drop_frame(forecast->spread, run, shown);
+    }
 }
 
 static Dataset *create_fields(const Rollout *rollout, GError **error) {
@@ -254,7 +279,10 @@ static bool run(Roller *roller, GError **error) {
     return false;
   if (roller->request->kind == ROLLOUT_PERTURBATION)
     freeze_other_tokens(roller);
-  return (!roller->rollout->prediction || take_leaps(roller, error)) && keep_results(roller, error);
+  if ((roller->rollout->prediction && !take_leaps(roller, error)) || !keep_results(roller, error))
+    return false;
+  drop_baseless(roller);
+  return true;
 }
 
 bool roll_out(Engine *engine, const Rollout *rollout, Tally tally, Forecast *forecast, GError **error) {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-// A mean of the terms that exist; 0 if there is none.
+// A mean of the terms that exist.
 typedef struct {
   double sum;
   int64_t count;
@@ -14,7 +14,7 @@ static void include(Mean *mean, double term) {
 }
 
 static json_t *mean_to_json(Mean mean) {
-  return json_real(mean.sum / (double)MAX(mean.count, 1));
+  return mean.count ? json_real(mean.sum / (double)mean.count) : json_null();
 }
 
 // The points of a run that count: the first `count`, but for those where the mask, if there is one, is 0.
@@ -23,25 +23,35 @@ typedef struct {
   const float *mask;
 } Points;
 
-static double mean_square(const float *values, const float *origin, Points points) {
-  double sum = 0;
-  int64_t terms = 0;
+static bool counts(Points points, int64_t point, const float *a, const float *b) {
+  int64_t i = point * points.channels;
+  return (!points.mask || points.mask[point] != 0) && a[i] != MISSING && b[i] != MISSING;
+}
+
+// Over the values that both have.
+typedef struct {
+  double errors, squares, terms;
+} Sums;
+
+static Sums sum_squares(const float *got, const float *wanted, Points points) {
+  Sums sums = {0};
   for (int64_t point = 0; point < points.count; point++) {
-    if (points.mask && points.mask[point] == 0)
+    if (!counts(points, point, got, wanted))
       continue;
-    for (int64_t i = point * points.channels; i < (point + 1) * points.channels; i++, terms++) {
-      double distance = (double)values[i] - (origin ? origin[i] : 0);
-      sum += distance * distance;
+    for (int64_t i = point * points.channels; i < (point + 1) * points.channels; i++, sums.terms++) {
+      double distance = (double)got[i] - wanted[i];
+      sums.errors += distance * distance;
+      sums.squares += (double)wanted[i] * wanted[i];
     }
   }
-  return sum / (double)terms;
+  return sums;
 }
 
 // Pearson's, of one channel. Not finite if either side is constant.
 static double correlation(const float *a, const float *b, Points points) {
   double sum_a = 0, sum_b = 0, squares_a = 0, squares_b = 0, products = 0, n = 0;
   for (int64_t point = 0, first = -1; point < points.count; point++) {
-    if (points.mask && points.mask[point] == 0)
+    if (!counts(points, point, a, b))
       continue;
     int64_t i = point * points.channels;
     first = first < 0 ? i : first;
@@ -82,13 +92,14 @@ static void compare_run(Comparison *comparison, int64_t run) {
     const float *wanted = true_frame(comparison, run, shown);
     const float *got = comparison->guess ? dataset_frame(comparison->guess, run, shown)
                                          : true_frame(comparison, run, MIN(shown, rollout->given - 1));
-    double error = mean_square(got, wanted, points);
+    Sums sums = sum_squares(got, wanted, points);
+    double error = sums.errors / sums.terms;
     bool unseen = comparison->seen && shown_frame(rollout, shown).frame >= comparison->seen;
     include(unseen ? &comparison->mse_out_t : &comparison->mse_in_t, error);
     if (shown >= rollout->given) {
       include(&comparison->mse, error);
-      errors += error;
-      squares += mean_square(wanted, NULL, points);
+      errors += sums.errors;
+      squares += sums.squares;
     }
     if (!comparison->guess)
       continue;
@@ -106,15 +117,19 @@ static void compare(Comparison *comparison, const char *prefix, json_t *figures)
   Mean means[] = {comparison->relative_l2, comparison->mse, comparison->mse_in_t, comparison->mse_out_t};
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
     g_autofree char *key = g_strconcat(prefix, names[i], NULL);
-    json_object_set_new(figures, key, means[i].count || i == 0 ? mean_to_json(means[i]) : json_null());
+    bool all_are_zero = i == 0 && !means[i].count && comparison->mse.count;
+    json_object_set_new(figures, key, all_are_zero ? json_real(0) : mean_to_json(means[i]));
   }
 }
 
 static double spread_of(const Comparison *comparison, const Dataset *spread) {
   Mean variance = {0};
   for (int64_t run = 0; run < spread->trajectories; run++)
-    for (int64_t shown = comparison->rollout->given; shown < spread->frames; shown++)
-      include(&variance, mean_square(dataset_frame(spread, run, shown), NULL, true_points(comparison, run)));
+    for (int64_t shown = comparison->rollout->given; shown < spread->frames; shown++) {
+      const float *values = dataset_frame(spread, run, shown);
+      Sums sums = sum_squares(values, values, true_points(comparison, run));
+      include(&variance, sums.squares / sums.terms);
+    }
   return sqrt(variance.sum / (double)MAX(variance.count, 1));
 }
 
@@ -132,8 +147,7 @@ json_t *measure_errors(const Dataset *truth, const Rollout *rollout, const Forec
   for (int64_t shown = 0; shown < frames; shown++) {
     json_array_append_new(times, json_real(shown_frame(rollout, shown).time));
     json_array_append_new(by_frame, mean_to_json(errors[shown]));
-    json_array_append_new(correlation_by_frame,
-                          correlations[shown].count ? mean_to_json(correlations[shown]) : json_null());
+    json_array_append_new(correlation_by_frame, mean_to_json(correlations[shown]));
   }
   DataPart part = rollout->request.part;
   // clang-format off

@@ -1,6 +1,7 @@
 #include "runtime/training/trainer.h"
 
 #include "runtime/channel.h"
+#include "runtime/data/gaps.h"
 #include "runtime/feeding/batch.h"
 #include "runtime/feeding/resident.h"
 #include "runtime/feeding/stream.h"
@@ -25,6 +26,17 @@ struct Trainer {
   int64_t seed, steps_started, steps_done;
 };
 
+// So that their statistics leave them out.
+static void drop_empty_frames(Dataset *latents, Source source) {
+  for (int64_t run = 0; source.cases->facts.has_dropouts && run < latents->trajectories; run++)
+    for (int64_t frame = 0; frame < latents->frames; frame++) {
+      int64_t count =
+          has_a_point(source.cases, source.case_part, run, frame) ? 0 : frame_size(latents->facts);
+      for (int64_t i = 0; i < count; i++)
+        dataset_frame(latents, run, frame)[i] = MISSING;
+    }
+}
+
 static bool encode_data(Trainer *trainer, Engine *engine, const TrainingPlan *plan, GError **error) {
   DataUse use = plan->facts.use;
   Tally tally = trainer->watch.encoding;
@@ -33,15 +45,47 @@ static bool encode_data(Trainer *trainer, Engine *engine, const TrainingPlan *pl
   if (!trainer->latents || !engine_start_clock(engine, 1, trainer->seed, error) ||
       !encode_runs(engine, plan->encoding, trainer->source, trainer->latents, &tally, error))
     return false;
+  drop_empty_frames(trainer->latents, trainer->source);
   if (trainer->stage->sampler.encoded)
     trainer->source = source_with_states(trainer->source, trainer->latents);
   return write_encoded_statistics(engine, trainer->latents, error);
 }
 
+// Fields need a point in common, for their mask. Latents need only have been made from something.
+static bool is_usable(const Trainer *trainer, int64_t number) {
+  const Dataset *cases = trainer->source.cases;
+  if (!cases->facts.has_dropouts)
+    return true;
+  const Sampler *sampler = &trainer->stage->sampler;
+  Sample sample = sampler_sample(sampler, number);
+  FrameIndex origin = run_frame(trainer->source.case_part, sample.run, 0);
+  g_autofree int64_t *frames = g_new(int64_t, sampler->length + 1);
+  for (int64_t i = 0; i <= sampler->length; i++) {
+    frames[i] = origin.frame + (i < sampler->length ? sample.first + i * sampler->spacing : sample.target);
+    if (!share_a_point(cases, origin.trajectory, &frames[i], 1))
+      return false;
+  }
+  return sampler->encoded || share_a_point(cases, origin.trajectory, frames, sampler->length + 1);
+}
+
+static bool check_usable(const Trainer *trainer, GError **error) {
+  for (int64_t number = 0; number < trainer->stage->sampler.count; number++)
+    if (is_usable(trainer, number))
+      return true;
+  return fail_with(
+      error,
+      "%s: so many values are missing that no sample of `%s` has a point in all its frames; draw "
+      "fewer frames at once, as in runs.windows(2), or other ones",
+      trainer->source.cases->name, trainer->stage->name);
+}
+
+// A sample that is of no use gives its place to one from another order.
 static Draw draw(const void *context, int64_t position) {
   const Trainer *trainer = context;
   const Sampler *sampler = &trainer->stage->sampler;
   int64_t number = draw_number(sampler, trainer->seed, position);
+  for (uint64_t order = 1; !is_usable(trainer, number); order++)
+    number = draw_number(sampler, trainer->seed + (order << 32), position);
   Sample sample = sampler_sample(sampler, number);
   const double *times =
       trainer->source.cases->times + run_frame(trainer->source.case_part, sample.run, 0).frame;
@@ -68,7 +112,8 @@ Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, int stage, int
                        .watch = watch,
                        .source = source_of(plan->dataset, plan->split.training),
                        .seed = seed};
-  bool ready = engine_write_scalar(engine, DATA_STEP, planned->time_step, error) &&
+  bool ready = check_usable(trainer, error) &&
+               engine_write_scalar(engine, DATA_STEP, planned->time_step, error) &&
                (!planned->encodes || encode_data(trainer, engine, plan, error)) &&
                prepare_inputs(engine, planned->step, &trainer->source, error) &&
                engine_start_clock(engine, planned->steps, seed, error) &&

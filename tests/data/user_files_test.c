@@ -56,7 +56,7 @@ static void a_masked_point_counts_no_more_than_one_that_is_not_there(void **stat
   write_runs(*state, POINTS - 1, NULL);
   g_autoptr(JsonValue) without = nsmc_json("run model.nsm -o without --threads 1");
   assert_true(figure(without, "mse") < 0.01 * figure(without, "persistence_mse"));
-  write_runs(*state, POINTS, (double[]){1e6, -999, -1e6});
+  write_runs(*state, POINTS, (double[]){-999, -999, -999});
   g_autoptr(JsonValue) masked = nsmc_json("run model.nsm -o masked --threads 1");
   const char *keys[] = {"mse", "relative_l2", "persistence_mse"};
   for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
@@ -71,31 +71,78 @@ static void a_masked_point_counts_no_more_than_one_that_is_not_there(void **stat
   assert_true(fabs(dataset_frame(predicted, 9, 2)[2] - 312.0) < 0.2 && predicted->statics[1] == 101);
 }
 
-static void masks_each_trajectory_on_its_own(void **state) {
+static void add_with_gaps(const Fixture *fixture, Shape shape, const double *values) {
+  add_doubles(fixture, "u", shape, values);
+  H5LTset_attribute_double(fixture->file, "u", "_FillValue", (double[]){NAN}, 1);
+}
+
+static void masks_a_point_only_where_it_is_missing(void **state) {
   Fixture *fixture = *state;
   double values[2 * 3 * 4];
   for (int i = 0; i < 24; i++)
-    values[i] = 1e5 + i % 2;
-  values[0] = values[1 * 4 + 1] = values[12 + 2 * 4 + 3] = NAN;
-  add_doubles(fixture, "u", SHAPE(2, 3, 4), values);
-  H5LTset_attribute_double(fixture->file, "u", "_FillValue", (double[]){NAN}, 1);
+    values[i] = i < 12 && i % 4 == 0 ? NAN : 1e5 + i % 2;
+  values[12 + 2 * 4 + 3] = NAN;
+  add_with_gaps(fixture, SHAPE(2, 3, 4), values);
   for (int scattered = 0; scattered < 2; scattered++) {
     set_axes(fixture, scattered ? "n,t,p" : "n,t,x");
     g_autoptr(Dataset) dataset = dataset_read(fixture->path, &fixture->layout, DATA_HEADER, NULL);
-    assert_true(dataset && dataset->facts.has_gaps && point_count(dataset, 1) == 4);
-    assert_memory_equal(dataset_row(dataset, TABLE_MASK, 0), ((float[]){0, 0, 1, 1}), sizeof(float[4]));
-    assert_memory_equal(dataset_row(dataset, TABLE_MASK, 1), ((float[]){1, 1, 1, 0}), sizeof(float[4]));
-    assert_noted(dataset,
-                 "3 of the 8 points of all trajectories have missing values and are masked, and with them 6");
+    assert_true(dataset && dataset->facts.has_dropouts && point_count(dataset, 1) == 4);
+    assert_memory_equal(dataset_row(dataset, TABLE_MASK, 0), ((float[]){0, 1, 1, 1}), sizeof(float[4]));
+    assert_memory_equal(dataset_row(dataset, TABLE_MASK, 1), ((float[]){1, 1, 1, 1}), sizeof(float[4]));
+    assert_true(dataset_frame(dataset, 1, 1)[3] == 1e5 + 1 && dataset_frame(dataset, 1, 2)[3] == MISSING);
     g_autofree ChannelStatistics *statistics = measure_channels(dataset, dataset_whole(dataset));
-    assert_true(fabs(statistics->mean - (1e5 + 0.4)) < 1e-9 &&
-                fabs(statistics->deviation - sqrt(0.24)) < 1e-9);
+    assert_true(fabs(statistics->mean - (1e5 + 0.55)) < 1e-9 &&
+                fabs(statistics->deviation - sqrt(0.55 * 0.45)) < 1e-9);
   }
-  values[2 * 4 + 2] = values[2 * 4 + 3] = NAN;
-  add_doubles(fixture, "u", SHAPE(2, 3, 4), values);
-  H5LTset_attribute_double(fixture->file, "u", "_FillValue", (double[]){NAN}, 1);
-  assert_unreadable(fixture,
-                    "`u` has missing values at trajectory 0, frame 2, which leave that trajectory no point");
+  for (int i = 12; i < 24; i++)
+    values[i] = NAN;
+  add_with_gaps(fixture, SHAPE(2, 3, 4), values);
+  assert_unreadable(fixture, "trajectory 1 of `u` has no point with all its values in any frame");
+}
+
+// Every value gains 2 at each step. A filled value in a loss or a metric would keep the error from vanishing.
+static void gaps_that_come_and_go_are_never_trained_on_or_scored(void **state) {
+  enum { EMPTY_START = 8 };
+  double u[RUNS][FRAMES][POINTS];
+  for (int n = 0; n < RUNS; n++)
+    for (int frame = 0; frame < FRAMES; frame++)
+      for (int point = 0; point < POINTS; point++) {
+        bool is_empty = (n == 1 && frame == 1) || (n == EMPTY_START && frame == 0);
+        u[n][frame][point] = is_empty || point == (n + frame) % POINTS ? NAN : 10.0 * n + point + 2 * frame;
+      }
+  add_with_gaps(*state, SHAPE(RUNS, FRAMES, POINTS), &u[0][0][0]);
+  add_numbered(*state, "t", SHAPE(FRAMES));
+  close_file(*state);
+  g_autofree char *model = g_strdup_printf("import losses, optimizers\n"
+                                           "data runs = file(\"%s\", axes = \"n,t,x\", split = [8, 2])\n"
+                                           "block Drift() {\n"
+                                           "  param rate: [1] = 0\n"
+                                           "  forward(u, t) = u + rate * t[:, none, none]\n"
+                                           "}\n"
+                                           "model net = Drift()\n"
+                                           "predict(u0, t) = net(u0, t)\n"
+                                           "train(batch = 4, steps = 100) {\n"
+                                           "  sample u0, t, u, case from runs.pairs()\n"
+                                           "  minimize mse(predict(u0, t), u, case.mask) with sgd(0.1)\n"
+                                           "}\n",
+                                           ((Fixture *)*state)->path);
+  g_file_set_contents("model.nsm", model, -1, NULL);
+  g_autoptr(JsonValue) metrics = nsmc_json("run model.nsm -o drift --threads 1");
+  assert_true(figure(metrics, "persistence_mse") == (4.0 + 16) / 2);
+
+  g_autofree char *command =
+      g_strdup_printf("predict drift --data %s -o predicted.h5 --threads 1", ((Fixture *)*state)->path);
+  g_free(nsmc(command));
+  g_auto(Hdf5Id) file = H5Fopen("predicted.h5", H5F_ACC_RDONLY, H5P_DEFAULT);
+  double got[RUNS][FRAMES][POINTS], errors = 0;
+  assert_true(H5LTread_dataset_double(file, "u", &got[0][0][0]) >= 0);
+  assert_true(isnan(got[0][0][0]) && isfinite(got[0][1][0]) && isnan(got[EMPTY_START][2][1]));
+  assert_true(fabs(got[0][1][1] - 3) < 1e-4);
+  for (int i = POINTS; i < FRAMES * POINTS; i++) {
+    double error = got[9][i / POINTS][i % POINTS] - u[9][i / POINTS][i % POINTS];
+    errors += isnan(error) ? 0 : error * error;
+  }
+  assert_true(fabs(figure(metrics, "mse") / (errors / 6) - 1) < 1e-6);
 }
 
 // ---- Streaming
@@ -183,7 +230,8 @@ static void no_output_overwrites_a_file_that_was_read(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       WITH_FILE(a_masked_point_counts_no_more_than_one_that_is_not_there),
-      WITH_FILE(masks_each_trajectory_on_its_own),
+      WITH_FILE(masks_a_point_only_where_it_is_missing),
+      WITH_FILE(gaps_that_come_and_go_are_never_trained_on_or_scored),
       WITH_FILE(streaming_changes_no_result),
       WITH_FILE(streamed_data_stays_out_of_memory),
       WITH_FILE(the_declaration_of_info_can_be_pasted),

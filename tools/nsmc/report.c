@@ -42,10 +42,19 @@ static int64_t count_in(const json_t *metrics, const char *key) {
   return json_integer_value(json_object_get(metrics, key));
 }
 
+static void print_figure(const json_t *figure) {
+  if (json_is_number(figure))
+    printf(" %12.4g", json_number_value(figure));
+  else
+    printf(" %12s", "missing");
+}
+
 static void print_row(const json_t *metrics, const char *title, const char *key) {
   g_autofree char *other = g_strconcat("persistence_", key, NULL);
-  printf("%-12s %12.4g %12.4g\n", title, json_number_value(json_object_get(metrics, key)),
-         json_number_value(json_object_get(metrics, other)));
+  printf("%-12s", title);
+  print_figure(json_object_get(metrics, key));
+  print_figure(json_object_get(metrics, other));
+  putchar('\n');
 }
 
 void print_metrics(const json_t *metrics) {
