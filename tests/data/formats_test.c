@@ -148,6 +148,33 @@ static void reads_lzf(void **state) {
   assert_unreadable(fixture, "cannot read `cut` at frame 0");
 }
 
+// Scale-offset makes a chunk shorter before LZF sees it.
+static void reads_lzf_after_scale_offset(void **state) {
+  Fixture *fixture = *state;
+  unsigned char plain[128], packed[256];
+  hsize_t corner[] = {0, 0}, bytes = 0;
+  g_auto(Hdf5Id) creation = H5Pcreate(H5P_DATASET_CREATE);
+  H5Pset_chunk(creation, 2, (hsize_t[]){3, 4});
+  H5Pset_scaleoffset(creation, H5Z_SO_INT, H5Z_SO_INT_MINBITS_DEFAULT);
+  add_array(fixture->file, "half", H5T_NATIVE_INT, SHAPE(3, 4), (double[12]){3, 1, [11] = 2}, creation);
+  // HDF5 creates no data set with a filter that can only decode, as the reader's does.
+  if (H5Zfilter_avail(32000) > 0)
+    assert_true(H5Zunregister(32000) >= 0);
+  H5Pset_filter(creation, 32000, H5Z_FLAG_OPTIONAL, 3, (unsigned[]){4, LZF_VERSION, sizeof(int[12])});
+  add_array(fixture->file, "u", H5T_NATIVE_INT, SHAPE(3, 4), NULL, creation);
+  {
+    g_auto(Hdf5Id) half = H5Dopen2(fixture->file, "half", H5P_DEFAULT);
+    g_auto(Hdf5Id) field = H5Dopen2(fixture->file, "u", H5P_DEFAULT);
+    assert_true(H5Dget_chunk_storage_size(half, corner, &bytes) >= 0 && bytes < sizeof(int[12]));
+    assert_true(H5Dread_chunk(half, H5P_DEFAULT, corner, &(uint32_t){0}, plain) >= 0);
+    unsigned length = lzf_compress(plain, bytes, packed, sizeof packed);
+    assert_true(H5Dwrite_chunk(field, H5P_DEFAULT, 0, corner, length, packed) >= 0);
+  }
+  close_file(fixture);
+  g_autoptr(Dataset) dataset = read_well(fixture->path, &fixture->layout);
+  assert_memory_equal(dataset->values, ((float[12]){3, 1, [11] = 2}), sizeof(float[12]));
+}
+
 static void follows_links(void **state) {
   Fixture *fixture = *state;
   H5Lcreate_external("other.h5", "deep/values", fixture->file, "far", H5P_DEFAULT, H5P_DEFAULT);
@@ -251,6 +278,7 @@ int main(void) {
       WITH_FILE(refuses_classic_netcdf_that_ends_early),
       WITH_FILE(reads_the_files_of_fno_in_each_version),
       WITH_FILE(reads_lzf),
+      WITH_FILE(reads_lzf_after_scale_offset),
       WITH_FILE(follows_links),
       WITH_FILE(reads_more_files_than_can_be_open_in_numeric_order),
       WITH_FILE(refuses_files_that_disagree),

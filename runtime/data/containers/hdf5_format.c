@@ -140,11 +140,6 @@ static bool check_storage(const ArrayHeader *array, const char *name, GError **e
   for (int i = 0; i < H5Pget_nfilters(creation); i++) {
     char title[64] = "";
     H5Z_filter_t filter = H5Pget_filter2(creation, i, NULL, NULL, NULL, sizeof title, title, NULL);
-    if (filter == LZF_FILTER &&
-        H5Pget_filter_by_id2(creation, H5Z_FILTER_SCALEOFFSET, NULL, NULL, NULL, 0, NULL, NULL) >= 0)
-      return fail_with(
-          error, "`%s` has both LZF and the scale-offset filter, which is not supported; store it with gzip",
-          name);
     if (filter == LZF_FILTER && H5Zfilter_avail(filter) <= 0)
       lzf_filter_register();
     if (H5Zfilter_avail(filter) <= 0)
@@ -172,6 +167,11 @@ static bool read_box(G_GNUC_UNUSED void *file, const ArrayHeader *array, const B
     start[axis] = box->start[axis];
     step[axis] = box->step[axis];
     count[axis] = box->shape.size[axis];
+  }
+  if (array->chunk.rank) {
+    g_auto(Hdf5Id) creation = H5Dget_create_plist(array_id(array));
+    lzf_filter_expect_whole_chunks(
+        H5Pget_filter_by_id2(creation, H5Z_FILTER_SCALEOFFSET, NULL, NULL, NULL, 0, NULL, NULL) < 0);
   }
   g_auto(Hdf5Id) in_memory = H5Screate_simple(box->shape.rank, count, NULL);
   g_auto(Hdf5Id) on_disk = H5Dget_space(array_id(array));
