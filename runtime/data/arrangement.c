@@ -41,13 +41,19 @@ static bool own_order(const Arrangement *arrangement, const Quantity *quantity, 
          axes_parse(arrangement->leader->labels, &leader, NULL) && axes_equal(leader, arrangement->order);
 }
 
+static int64_t count_trajectories(const Quantity *quantity, AxisOrder order) {
+  int outer = axes_find(order, AXIS_TRAJECTORY), inner = axes_find_last(order, AXIS_TRAJECTORY);
+  return shape_count(SHAPE(quantity->shape.size[outer], inner == outer ? 1 : quantity->shape.size[inner]));
+}
+
 static bool sizes_agree(const Arrangement *arrangement, const Quantity *quantity, AxisOrder order,
                         bool may_repeat) {
   if (order.rank != quantity->shape.rank || (quantity->is_series && order.axis[0] > AXIS_TIME))
     return false;
   for (int place = 0; place < order.rank; place++) {
     Axis axis = order.axis[place];
-    int64_t size = quantity->shape.size[place];
+    int64_t size =
+        axis == AXIS_TRAJECTORY ? count_trajectories(quantity, order) : quantity->shape.size[place];
     if (axis != AXIS_COMPONENT && size != arrangement->size[axis] && !(may_repeat && size == 1))
       return false;
   }
@@ -83,7 +89,10 @@ static bool order_field(const Arrangement *arrangement, Quantity *field, GError 
 static void find_sizes(Arrangement *arrangement) {
   for (Axis axis = AXIS_TRAJECTORY; axis < AXIS_KINDS; axis++) {
     int place = axes_find(arrangement->order, axis);
-    arrangement->size[axis] = place < 0 ? 1 : arrangement->leader->shape.size[place];
+    arrangement->size[axis] = place < 0 ? 1
+                              : axis == AXIS_TRAJECTORY
+                                  ? count_trajectories(arrangement->leader, arrangement->order)
+                                  : arrangement->leader->shape.size[place];
     for (guint i = 0; axis != AXIS_UNIT && i < arrangement->fields->len; i++) {
       const Quantity *field = arrangement->fields->pdata[i];
       AxisOrder own;

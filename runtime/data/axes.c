@@ -44,7 +44,8 @@ bool axes_parse(const char *text, AxisOrder *order, GError **error) {
     Axis axis = axis_named(g_strstrip(*letter));
     if (axis == AXIS_KINDS)
       return fail_with(error, "axes \"%s\": `%s` is none of n, t, x, y, z, p, c and _", text, *letter);
-    if (axis < AXIS_COMPONENT && axes_have(*order, axis))
+    bool is_nested = axis == AXIS_TRAJECTORY && axes_find(*order, axis) == order->rank - 1;
+    if (axis < AXIS_COMPONENT && axes_have(*order, axis) && !is_nested)
       return fail_with(error, "axes \"%s\": `%s` comes twice", text, *letter);
     if (order->rank == MAX_RANK - 1)
       return fail_with(error, "axes \"%s\": there may be at most %d", text, MAX_RANK - 1);
@@ -61,6 +62,8 @@ bool axes_parse_field(const char *text, AxisOrder *order, GError **error) {
     if (is_grid_axis(order->axis[place]))
       return fail_with(error, "axes \"%s\": `p` is for scattered points and `%s` for a grid; give only one",
                        text, axis_letter(order->axis[place]));
+  if (scattered && axes_find(*order, AXIS_TRAJECTORY) != axes_find_last(*order, AXIS_TRAJECTORY))
+    return fail_with(error, "axes \"%s\": `n` may come twice only on a grid", text);
   Axis last = axes_find(*order, AXIS_Z) >= 0 ? AXIS_Y : AXIS_X;
   for (Axis needed = AXIS_X; !scattered && needed <= last; needed++)
     if (axes_find(*order, needed) < 0)

@@ -6,7 +6,7 @@
 
 // In the order that they have in memory.
 typedef enum {
-  AXIS_TRAJECTORY,
+  AXIS_TRAJECTORY, // may come twice in a row, for batches of them
   AXIS_TIME,
   AXIS_X,
   AXIS_Y,

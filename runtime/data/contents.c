@@ -11,6 +11,8 @@ static void clear_entry(void *entry) {
 static char *with_star(const char *name) {
   for (const char *start = name; *start; start++) {
     size_t digits = strspn(start, "0123456789");
+    if (digits && start[digits] == '.' && g_ascii_isdigit(start[digits + 1]))
+      digits += 1 + strspn(start + digits + 1, "0123456789");
     const char *end = start + digits;
     bool stands_alone = start == name || strchr("/_", start[-1]);
     if (digits && (*end == '/' || (!*end && stands_alone)))

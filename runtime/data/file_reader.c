@@ -35,7 +35,7 @@ static bool read_ticks(const Arrangement *arrangement, const char *name, Axis ax
   if (!ticks)
     return false;
   if (ticks_fit(ticks->shape, slice))
-    return ticks_read(ticks, axis, slice, out, error);
+    return ticks_read(ticks, axis, slice, out, error) || add_advice(error, advice);
   g_autofree char *these = quantity_describe(ticks), *field = quantity_describe(arrangement->leader);
   return fail_with(error, "%s has %" PRId64 " entries, but %s read as \"%s\" has %" PRId64 " %s. %s", these,
                    shape_count(ticks->shape), field, arrangement->layout->axes, slice.count,

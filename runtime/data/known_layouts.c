@@ -10,9 +10,10 @@
 const KnownLayout KNOWN_LAYOUTS[] = {
     {"PDEBench, steady", .signs = "tensor nu x-coordinate y-coordinate", .fields = "tensor", .initial = "nu",
      .parameters = "@beta", .axes = "n,t,x,y", .coordinates = PDEBENCH_COORDINATES},
-    // The times have one entry more than there are frames.
+    // The times have one entry more than there are frames. Its generators may leave an axis for their
+    // devices.
     {"PDEBench", .signs = "x-coordinate t-coordinate", .fields = "tensor density pressure Vx Vy Vz",
-     .parameters = "@Nu @beta @rho @eta @zeta @M", .axes = "n,t,x n,t,x,y n,t,x,y,z",
+     .parameters = "@Nu @beta @rho @eta @zeta @M", .axes = "n,t,x n,t,x,y n,t,x,y,z n,n,t,x",
      .time = "t-coordinate t-coordinate[:-1]", .coordinates = PDEBENCH_COORDINATES},
     {"PDEBench, a group for each seed", .signs = "*/data */grid/t", .fields = "*/data",
      .axes = "n,t,x,c n,t,y,x,c n,t,x,y,c", .time = "*/grid/t", .coordinates = "*/grid/x */grid/y"},

@@ -25,7 +25,7 @@ static Walk walk_at(const ValueBlock *block, int place) {
 
 static Walk walk_along(const Quantity *quantity, const ValueBlock *block, Axis axis, int64_t size) {
   return quantity_size(quantity, axis) == 1 ? (Walk){.count = size}
-                                            : walk_at(block, axes_find(quantity->order, axis));
+                                            : walk_at(block, axes_find_last(quantity->order, axis));
 }
 
 // The axes within a frame, innermost first. Those of one index are left out, and those that follow on each
@@ -100,12 +100,12 @@ static bool clear_padding(const Mover *mover, Walk points, FrameIndex at, float 
   return true;
 }
 
-static bool move_block(const ValueBlock *block, void *context, GError **error) {
-  Mover *mover = context;
+// The trajectories `runs`, whose values begin at `values`.
+static bool move_runs(const Mover *mover, const ValueBlock *block, Walk runs, const double *values,
+                      GError **error) {
   const Quantity *quantity = mover->quantity;
   Placement *placement = mover->placement;
   const Dataset *dataset = placement->dataset;
-  Walk runs = walk_along(quantity, block, AXIS_TRAJECTORY, placement->trajectories);
   Walk frames = walk_along(quantity, block, AXIS_TIME, placement->frames);
   Walk points = walk_along(quantity, block, AXIS_POINT, 1);
   FrameWalk frame = plan_frame(mover, block);
@@ -116,13 +116,28 @@ static bool move_block(const ValueBlock *block, void *context, GError **error) {
       float *to = placement->table == TABLE_STATICS
                       ? dataset_row(dataset, TABLE_STATICS, trajectory)
                       : dataset_frame(dataset, trajectory, placement->first.frame + at.frame);
-      copy_walk(block->values + n * runs.from + t * frames.from, to + frame.offset, frame.walks,
-                frame.count - 1);
+      copy_walk(values + n * runs.from + t * frames.from, to + frame.offset, frame.walks, frame.count - 1);
       if (dataset->points && !clear_padding(mover, points, at, to, error))
         return false;
     }
+  return true;
+}
+
+static bool move_block(const ValueBlock *block, void *context, GError **error) {
+  Mover *mover = context;
+  const Quantity *quantity = mover->quantity;
+  Placement *placement = mover->placement;
+  int outer = axes_find(quantity->order, AXIS_TRAJECTORY),
+      inner = axes_find_last(quantity->order, AXIS_TRAJECTORY);
+  Walk batches = outer == inner ? (Walk){.count = 1} : walk_at(block, outer);
+  for (int64_t batch = 0; batch < batches.count; batch++) {
+    Walk runs = walk_along(quantity, block, AXIS_TRAJECTORY, placement->trajectories);
+    runs.first += outer == inner ? 0 : (batches.first + batch) * quantity->shape.size[inner];
+    if (!move_runs(mover, block, runs, block->values + batch * batches.from, error))
+      return false;
+  }
   int64_t count = shape_count(block->shape);
-  for (int64_t i = 0; quantity->has_markers && !dataset->points && i < count; i++)
+  for (int64_t i = 0; quantity->has_markers && !placement->dataset->points && i < count; i++)
     placement->saw_missing |= block->values[i] == MISSING;
   rounding_add(&mover->rounding, block->values, count);
   return true;

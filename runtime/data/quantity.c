@@ -24,12 +24,16 @@ static int compare_pieces(const void *first, const void *second) {
 // For "runs/case_*.out/u", the group is "runs/", the prefix "case_", and `after` is ".out/u".
 static void match_link(const char *link, const char *group, const char *prefix, const char *after,
                        GArray *pieces) {
-  if (!g_str_has_prefix(link, prefix) || !g_ascii_isdigit(link[strlen(prefix)]))
+  size_t before = strlen(prefix), length = strcspn(after, "/@["), whole = strlen(link);
+  if (!g_str_has_prefix(link, prefix) || whole <= before + length ||
+      strncmp(link + whole - length, after, length) != 0)
     return;
-  char *suffix;
-  Piece piece = {.number = g_ascii_strtoull(link + strlen(prefix), &suffix, 10)};
-  size_t length = strcspn(after, "/@[");
-  if (strlen(suffix) == length && strncmp(suffix, after, length) == 0) {
+  g_autofree char *number = g_strndup(link + before, whole - before - length);
+  // In "step-1" the hyphen is no sign.
+  bool has_sign = number[0] == '-' && !(before && g_ascii_isalnum(prefix[before - 1]));
+  char *end;
+  Piece piece = {.number = g_ascii_strtod(number, &end)};
+  if (g_ascii_isdigit(number[has_sign]) && !*end && !strpbrk(number, "xX")) {
     piece.name = g_strconcat(group, link, after + length, NULL);
     g_array_append_val(pieces, piece);
   }
@@ -168,7 +172,8 @@ int64_t quantity_size(const Quantity *quantity, Axis axis) {
 
 Slice quantity_slice(const Quantity *quantity, Axis axis) {
   int place = axes_find(quantity->order, axis);
-  return place < 0 ? whole_axis(1) : quantity->slices[place];
+  bool is_one_axis = place >= 0 && place == axes_find_last(quantity->order, axis);
+  return is_one_axis ? quantity->slices[place] : whole_axis(quantity_size(quantity, axis));
 }
 
 int64_t quantity_point_count(const Quantity *quantity, int64_t trajectory) {

@@ -7,7 +7,7 @@
 
 typedef struct {
   char *name;
-  uint64_t number; // in the place of the `*`
+  double number; // in the place of the `*`
   Shape shape;
   char *home; // the file that holds it, which a link may have led to; may be NULL
 } Piece;

@@ -35,11 +35,19 @@ bool stored_array_exists(const Container *file, const char *name) {
   return find(array, &fault) || fault;
 }
 
+static bool parse_number(const char *text, double *number) {
+  char *end;
+  *number = g_ascii_strtod(text, &end);
+  return end != text && !end[strspn(end, " ")];
+}
+
 // Gives how many numbers the attribute has, which is 0 if it is absent, or -1 and an error.
 static int read_numbers(const StoredArray *array, const char *name, double *numbers, int room,
                         GError **error) {
   g_auto(Attribute) attribute = container_attribute(array->file, array->path, name);
   int count = attribute.numbers ? (int)attribute.numbers->len : 0;
+  if (attribute.texts && !attribute.texts[1] && room > 0 && parse_number(attribute.texts[0], numbers))
+    return 1;
   if (attribute.texts || count > room) {
     fail_with(error, "the attribute `%s` of `%s` is not a number", name, array->path);
     return -1;
@@ -56,12 +64,24 @@ static bool add_markers(StoredArray *array, const char *attribute, GError **erro
   return count >= 0;
 }
 
-// The CF conventions; and without a `_FillValue` the format's own, unless it is the zero that data may well
-// hold.
+// Classic NetCDF has only signed integers, and an attribute to say that they are not.
+static double find_wrap(const StoredArray *array) {
+  g_autofree char *is_unsigned = container_text(array->file, array->path, "_Unsigned");
+  const char *type = array->header.type;
+  return is_unsigned && g_ascii_strcasecmp(is_unsigned, "true") == 0 && g_str_has_prefix(type, "int")
+             ? exp2(g_ascii_strtod(type + strlen("int"), NULL))
+             : 0;
+}
+
+// The CF conventions; and without a `_FillValue` the format's own, unless it is one that data may well hold:
+// zero, or any byte.
 static bool read_packing(StoredArray *array, GError **error) {
+  array->is_integer = strstr(array->header.type, "int");
+  array->wrap = find_wrap(array);
   if (!add_markers(array, "_FillValue", error))
     return false;
-  if (!array->marker_count && array->header.fill != 0)
+  if (!array->marker_count && array->header.fill != 0 && !g_str_has_suffix(array->header.type, "int8") &&
+      array->wrap == 0)
     array->markers[array->marker_count++] = array->header.fill;
   return add_markers(array, "missing_value", error) &&
          read_numbers(array, "scale_factor", &array->scale, 1, error) >= 0 &&
@@ -243,16 +263,23 @@ static bool fail_unreadable(const StoredArray *array, const int64_t *corner, Sha
   return false;
 }
 
-// In single precision, because a marker is often a double that describes float data.
+static double without_sign(const StoredArray *array, double value) {
+  return value < 0 ? value + array->wrap : value;
+}
+
+// Floats are compared in single precision, because a marker is often a double that describes float data.
 static bool is_marker(const StoredArray *array, double value) {
   for (int i = 0; i < array->marker_count; i++)
-    if ((float)value == (float)array->markers[i] || (isnan(value) && isnan(array->markers[i])))
+    if (array->is_integer
+            ? value == without_sign(array, array->markers[i])
+            : (float)value == (float)array->markers[i] || (isnan(value) && isnan(array->markers[i])))
       return true;
   return false;
 }
 
 // Unpacks a stored value in place, or says what is wrong with it.
 static const char *unpack(const StoredArray *array, Acceptance accepted, double *value) {
+  *value = without_sign(array, *value);
   if (is_marker(array, *value)) {
     bool may_be_padding = isnan(*value) && accepted & ACCEPT_NAN;
     *value = accepted & ACCEPT_MISSING ? MISSING : *value;
@@ -271,7 +298,7 @@ bool stored_array_read(const StoredArray *array, const int64_t *corner, Shape sh
   if (!read_box(array, corner, shape, values, error))
     return fail_unreadable(array, corner, shape, values, error);
   int64_t i = 0, count = shape_count(shape);
-  bool is_unpacked = !array->marker_count && array->scale == 1 && array->offset == 0;
+  bool is_unpacked = !array->marker_count && array->wrap == 0 && array->scale == 1 && array->offset == 0;
   while (is_unpacked && i < count && fabs(values[i]) <= FLT_MAX)
     i++;
   for (; i < count; i++) {

@@ -3,6 +3,7 @@
 // Messages name the data set and the index, but not the file.
 #pragma once
 
+#include "compiler/frontend/data_facts.h"
 #include "runtime/data/axes.h"
 #include "runtime/data/containers/container.h"
 #include "runtime/data/subscript.h"
@@ -18,8 +19,6 @@ typedef enum {
   ACCEPT_MISSING = 1 << 1, // a marker, which is read as MISSING
 } Acceptance;
 
-#define MISSING INFINITY
-
 typedef struct {
   const Container *file; // borrowed
   char *name, *path;     // with the subscript, and without
@@ -28,6 +27,8 @@ typedef struct {
   Subscript part;
   Shape shape;     // a size may be 0; a scalar is [1]
   AxisOrder order; // the caller may set it, for messages to name the axes
+  bool is_integer;
+  double wrap; // added to negative stored values, if they are really unsigned
   double scale, offset;
   double markers[MAX_MARKERS]; // stored values that mean "missing"
   int marker_count;

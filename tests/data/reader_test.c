@@ -213,6 +213,79 @@ static void fields_may_differ_in_their_components(void **state) {
   assert_unreadable(fixture, "the fields `b` [3, 2, 4] and `c` [3, 1, 5] differ in shape");
 }
 
+static void numbers_in_names_may_have_decimals(void **state) {
+  Fixture *fixture = *state;
+  const char *times[] = {"0", "0.25", "0.5"};
+  for (int i = 0; i < 3; i++) {
+    g_autofree char *name = g_strdup_printf("at_%s/v", times[i]);
+    add_doubles(fixture, name, SHAPE(4), (double[]){i, 0, 0, 0});
+  }
+  close_file(fixture);
+  g_autoptr(Dataset) groups = read_well(fixture->path, &fixture->layout);
+  assert_memory_equal(groups->values, ((float[12]){[4] = 1, [8] = 2}), sizeof(float[12]));
+
+  const char *months[] = {"air.2013.9.h5", "air.2013.10.h5", "air.2014.1.h5"};
+  for (int i = 0; i < 6; i++) {
+    g_autofree char *name = i < 3 ? g_strdup_printf("at_%s.h5", times[i]) : g_strdup(months[i - 3]);
+    begin_file(fixture, name);
+    add_doubles(fixture, "u", SHAPE(4), (double[]){i % 3, 0, 0, 0});
+    close_file(fixture);
+  }
+  set_axes(fixture, "t,x");
+  for (int i = 0; i < 2; i++) {
+    g_autoptr(Dataset) files = read_well(i ? "air.*.h5" : "at_*.h5", &fixture->layout);
+    assert_memory_equal(files->values, groups->values, sizeof(float[12]));
+  }
+}
+
+static void integers_are_missing_only_if_they_are_the_marker(void **state) {
+  Fixture *fixture = *state;
+  g_auto(Hdf5Id) creation = H5Pcreate(H5P_DATASET_CREATE);
+  H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &(double){-127});
+  add_array(fixture->file, "u", H5T_STD_I8LE, SHAPE(3, 4), (double[12]){-127, 5}, creation);
+  g_autoptr(Dataset) bytes = read_well(fixture->path, &fixture->layout);
+  assert_true(!bytes->facts.has_gaps && bytes->values[0] == -127);
+
+  H5LTset_attribute_string(fixture->file, "u", "_Unsigned", "true");
+  H5LTset_attribute_string(fixture->file, "u", "scale_factor", "0.5");
+  g_autoptr(Dataset) positive = read_well(fixture->path, &fixture->layout);
+  assert_true(positive->values[0] == 64.5 && positive->values[1] == 2.5);
+
+  add_array(fixture->file, "u", H5T_STD_I32LE, SHAPE(3, 4), (double[12]){-INT32_MAX, 1 - INT32_MAX},
+            H5P_DEFAULT);
+  H5LTset_attribute_int(fixture->file, "u", "_FillValue", (int[]){-INT32_MAX}, 1);
+  g_autoptr(Dataset) wide = read_well(fixture->path, &fixture->layout);
+  assert_true(wide->values[0] == MISSING && wide->values[1] == -0x1p31F);
+}
+
+static void recognises_the_other_layouts_of_pdebench(void **state) {
+  Fixture *fixture = *state;
+  begin_file(fixture, "devices.h5");
+  add_counting(fixture, "tensor", H5T_IEEE_F32LE, SHAPE(2, 5, 3, 6));
+  add_numbered(fixture, "t-coordinate", SHAPE(4));
+  add_numbered(fixture, "x-coordinate", SHAPE(6));
+  g_autoptr(Dataset) devices = read_well("devices.h5", &fixture->layout);
+  assert_true(devices->trajectories == 10 && devices->frames == 3);
+  for (int i = 0; i < 180; i++)
+    assert_true(devices->values[i] == (float)i);
+
+  add_counting(fixture, "tensor", H5T_IEEE_F32LE, SHAPE(2, 1, 6, 6));
+  add_doubles(fixture, "nu", SHAPE(2, 6, 6), (double[72]){[37] = 0.5});
+  add_numbered(fixture, "y-coordinate", SHAPE(6));
+  g_autoptr(Dataset) darcy = read_well("devices.h5", &fixture->layout);
+  assert_true(darcy->frames == 2 && dataset_frame(darcy, 1, 0)[1] == 0.5 &&
+              dataset_frame(darcy, 1, 1)[1] == 37);
+
+  begin_file(fixture, "flow.h5");
+  add_counting(fixture, "velocity", H5T_IEEE_F32LE, SHAPE(2, 3, 4, 4, 2));
+  add_counting(fixture, "particles", H5T_IEEE_F32LE, SHAPE(2, 3, 4, 4, 1));
+  add_counting(fixture, "force", H5T_IEEE_F32LE, SHAPE(2, 4, 4, 2));
+  add_doubles(fixture, "t", SHAPE(2, 3), (double[]){0, 0.5, 1, 0, 0.5, 1});
+  g_autoptr(Dataset) flow = read_well("flow.h5", &fixture->layout);
+  assert_true(flow->times[1] == 0.5 && flow->facts.statics == 2 && flow->statics[63] == 63);
+  assert_memory_equal(dataset_frame(flow, 1, 0), ((float[]){96, 97, 48}), sizeof(float[3]));
+}
+
 static void a_star_runs_over_the_first_axis_in_numeric_order(void **state) {
   Fixture *fixture = *state;
   add_doubles(fixture, "run/step_100.out/u", SHAPE(4), (double[]){0, 100, 0, 0});
@@ -512,6 +585,9 @@ int main(void) {
       WITH_FILE(reads_the_sample_layouts_exactly),
       WITH_FILE(fields_may_differ_in_their_components),
       WITH_FILE(a_star_runs_over_the_first_axis_in_numeric_order),
+      WITH_FILE(numbers_in_names_may_have_decimals),
+      WITH_FILE(integers_are_missing_only_if_they_are_the_marker),
+      WITH_FILE(recognises_the_other_layouts_of_pdebench),
       WITH_FILE(reads_parameters),
       WITH_FILE(a_layout_survives_json),
       WITH_FILE(reads_positions_in_each_form),
