@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Changes the times from one such unit to another, in the standard calendar: Julian until October 1582, and
-// Gregorian after it. False if either text is something else.
-bool convert_times(double *times, int64_t count, const char *from, const char *to);
+// Changes the times from one such unit to another. The calendar is one of the CF conventions, or NULL for the
+// standard one. False if any of the three texts is something else.
+bool convert_times(double *times, int64_t count, const char *from, const char *to, const char *calendar);
+
+// Whether two names, which may be NULL, count the days since 1582 alike.
+bool calendars_agree(const char *first, const char *second);

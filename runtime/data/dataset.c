@@ -125,6 +125,7 @@ void dataset_destroy(Dataset *dataset) {
   g_clear_pointer(&dataset->provenance, provenance_destroy);
   g_free(dataset->point_counts);
   g_free(dataset->time_units);
+  g_free(dataset->calendar);
   g_free(dataset->name);
   g_free(dataset);
 }
@@ -184,6 +185,11 @@ void pad_points(Dataset *dataset, int64_t set, int64_t count) {
   for (int64_t point = 0; point < padded; point++)
     mask[point] = point < count ? 1 : 0;
   dataset->point_counts[set] = count;
+}
+
+void dataset_copy_time_units(Dataset *dataset, const Dataset *from) {
+  dataset->time_units = g_strdup(from->time_units);
+  dataset->calendar = g_strdup(from->calendar);
 }
 
 void dataset_copy_grid(Dataset *dataset, const Dataset *from) {

@@ -21,7 +21,7 @@ typedef struct {
   DataFacts facts;
   double *times;                       // increasing
   double *coordinates[MAX_SPACE_AXES]; // one vector for each axis of a grid
-  char *time_units;                    // as the file gives them, or NULL
+  char *time_units, *calendar;         // as the file gives them, or NULL
   Provenance *provenance;              // NULL unless it was read from a file
   // The rest is NULL in a header. What is streamed stays out of memory only if it is reached by its rows.
   Store *stores[TABLE_KINDS]; // which own the five below
@@ -101,6 +101,8 @@ void pad_points(Dataset *dataset, int64_t set, int64_t count);
 
 // The coordinates of a grid; nothing if the points are scattered.
 void dataset_copy_grid(Dataset *dataset, const Dataset *from);
+// With their calendar.
+void dataset_copy_time_units(Dataset *dataset, const Dataset *from);
 
 // Gives each trajectory of `dataset` the points, mask and static fields and the parameters of a run, from two
 // data sets whose facts agree with its own.

@@ -56,6 +56,7 @@ static bool read_times(const FileReader *reader, GError **error) {
     times[0] = times[1] - (header->frames > 2 ? times[2] - times[1] : 1);
   g_autofree char *owner = g_strndup(name, find_subscript(name) - name);
   header->time_units = container_text(reader->file, owner, "units");
+  header->calendar = container_text(reader->file, owner, "calendar");
   return true;
 }
 

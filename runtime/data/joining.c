@@ -66,9 +66,13 @@ static bool join_space(Joining *joining, const Dataset *next, GError **error) {
 }
 
 static bool join_frames(Joining *joining, Dataset *next, GError **error) {
-  const char *units = joining->first->time_units;
+  const char *units = joining->first->time_units, *calendar = joining->first->calendar;
+  if (!calendars_agree(next->calendar, calendar))
+    return fail_with(error, "%s has the calendar \"%s\", but %s has \"%s\"", next->name,
+                     next->calendar ? next->calendar : "standard", joining->first->name,
+                     calendar ? calendar : "standard");
   if (g_strcmp0(next->time_units, units) != 0 &&
-      !convert_times(next->times, next->frames, next->time_units, units))
+      !convert_times(next->times, next->frames, next->time_units, units, calendar))
     return fail_with(error, "%s has its times in \"%s\", but %s in \"%s\"", next->name,
                      next->time_units ? next->time_units : "", joining->first->name, units ? units : "");
   for (int64_t frame = 0; !joining->has_times && frame < next->frames; frame++)
@@ -98,7 +102,7 @@ Dataset *joining_header(const Joining *joining, const char *name, GError **error
   if (!header)
     return NULL;
   memcpy(header->times, joining->times->data, header->frames * sizeof(double));
-  header->time_units = g_strdup(joining->first->time_units);
+  dataset_copy_time_units(header, joining->first);
   dataset_copy_grid(header, joining->first);
   return header;
 }

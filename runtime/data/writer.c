@@ -176,6 +176,7 @@ static bool write_contents(Hdf5Id file, const Dataset *dataset, Companions compa
       return false;
   return write_field(file, "u", dataset, TABLE_VALUES) &&
          (!dataset->time_units || H5LTset_attribute_string(file, "t", "units", dataset->time_units) >= 0) &&
+         (!dataset->calendar || H5LTset_attribute_string(file, "t", "calendar", dataset->calendar) >= 0) &&
          (!dataset->facts.statics || write_field(file, PLAIN_STATICS, dataset, TABLE_STATICS)) &&
          (!dataset->facts.parameters || write_parameters(file, dataset)) &&
          (!companions.spread || write_field(file, "spread", companions.spread, TABLE_VALUES)) &&

@@ -243,7 +243,7 @@ static Dataset *create_fields(const Rollout *rollout, GError **error) {
     return NULL;
   for (int64_t frame = 0; frame < fields->frames; frame++)
     fields->times[frame] = shown_frame(rollout, frame).time;
-  fields->time_units = g_strdup(request->given->time_units);
+  dataset_copy_time_units(fields, request->given);
   dataset_copy_cases(fields, request->query ? request->query : request->given, request->given, request->part);
   return fields;
 }

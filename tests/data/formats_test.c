@@ -1,5 +1,6 @@
 // The formats besides plain HDF5, links, and series of files.
 #include "runtime/data/calendar.h"
+#include "runtime/data/writer.h"
 #include "tests/support/data_files.h"
 
 #include <glib/gstdio.h>
@@ -75,9 +76,37 @@ static void joins_years_of_both_kinds_of_netcdf(void **state) {
 
 static void converts_times_across_the_change_of_calendar(G_GNUC_UNUSED void **state) {
   double times[] = {0, 1.5};
-  assert_true(convert_times(times, 2, "days since 1582-10-15", "hours since 1582-10-04T12:00:00Z"));
+  assert_true(convert_times(times, 2, "days since 1582-10-15", "hours since 1582-10-04T12:00:00Z", NULL));
   assert_true(times[0] == 12 && times[1] == 48);
-  assert_false(convert_times(times, 2, "days since then", "days since 1950-01-01"));
+  assert_false(convert_times(times, 2, "days since then", "days since 1950-01-01", NULL));
+}
+
+static void counts_days_in_the_calendar_of_the_file(void **state) {
+  static const struct {
+    const char *name;
+    double days; // from 1 February 1896 to 1 March 1900
+  } CALENDARS[] = {{"gregorian", 1489}, {"proleptic_gregorian", 1489},
+                   {"julian", 1490},    {"noleap", 1488},
+                   {"366_day", 1493},   {"360_day", 1470}};
+  Fixture *fixture = *state;
+  for (size_t i = 0; i < G_N_ELEMENTS(CALENDARS); i++) {
+    for (int later = 0; later < 2; later++) {
+      begin_file(fixture, later ? "year_1.h5" : "year_0.h5");
+      add_numbered(fixture, "u", SHAPE(3, 4));
+      add_numbered(fixture, "x", SHAPE(4));
+      add_doubles(fixture, "t", SHAPE(3), (double[]){0, 1, 2});
+      H5LTset_attribute_string(fixture->file, "t", "units",
+                               later ? "days since 1900-03-01" : "days since 1896-02-01");
+      H5LTset_attribute_string(fixture->file, "t", "calendar", CALENDARS[i].name);
+    }
+    g_autoptr(Dataset) joined = read_well("year_*.h5", &fixture->layout);
+    assert_true(joined->times[3] == CALENDARS[i].days && dataset_write(joined, NULL, "joined.h5", NULL));
+    g_autoptr(Dataset) written = read_well("joined.h5", &fixture->layout);
+    assert_string_equal(written->calendar, CALENDARS[i].name);
+  }
+  H5LTset_attribute_string(fixture->file, "t", "calendar", "noleap");
+  assert_path_unreadable("year_*.h5", &fixture->layout,
+                         "year_1.h5 has the calendar \"noleap\", but year_0.h5 has \"360_day\"");
 }
 
 static void refuses_classic_netcdf_that_ends_early(void **state) {
@@ -275,6 +304,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       WITH_FILE(joins_years_of_both_kinds_of_netcdf),
       cmocka_unit_test(converts_times_across_the_change_of_calendar),
+      WITH_FILE(counts_days_in_the_calendar_of_the_file),
       WITH_FILE(refuses_classic_netcdf_that_ends_early),
       WITH_FILE(reads_the_files_of_fno_in_each_version),
       WITH_FILE(reads_lzf),
