@@ -79,3 +79,16 @@ GStrv largest_arrays(const Container *file) {
   }
   return g_strv_builder_end(names);
 }
+
+GStrv arrays_like(const Container *file, GStrv fields) {
+  g_autoptr(GArray) contents = list_contents(file);
+  const Entry *entries = (const Entry *)contents->data, *first = NULL;
+  for (guint i = 0; !first && i < contents->len; i++)
+    first = g_str_equal(entries[i].name, fields[0]) ? &entries[i] : NULL;
+  g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+  for (guint i = 0; first && i < contents->len; i++)
+    if (value_count(&entries[i]) > 0 && shape_equal(entries[i].shape, first->shape) &&
+        !g_strv_contains((const char *const *)fields, entries[i].name))
+      g_strv_builder_add(names, entries[i].name);
+  return g_strv_builder_end(names);
+}

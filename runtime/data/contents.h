@@ -18,3 +18,6 @@ GArray *list_contents(const Container *file);
 // The largest arrays of two or more axes, if they have one shape, from the group of the first. For the caller
 // to free.
 GStrv largest_arrays(const Container *file);
+
+// The other arrays that have the shape of the first of the fields, for the caller to free.
+GStrv arrays_like(const Container *file, GStrv fields);

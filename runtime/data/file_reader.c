@@ -224,6 +224,34 @@ static bool place_all(const GPtrArray *quantities, Placement placement, bool *sa
   return true;
 }
 
+static char *digest_table(const Dataset *dataset, Table table) {
+  DataFacts facts = dataset->facts;
+  int64_t width = table == TABLE_PARAMETERS ? facts.parameters : shape_count(facts.grid) * facts.statics;
+  g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
+  for (int64_t n = 0; width && n < dataset->trajectories; n++)
+    g_checksum_update(checksum, (const guchar *)dataset_row(dataset, table, n),
+                      (gssize)(width * sizeof(float)));
+  return g_strdup(g_checksum_get_string(checksum));
+}
+
+// A file of later frames must leave the table as it finds it. A digest shows that without a second table,
+// which might not fit in memory.
+static bool read_steady(const FileReader *reader, Placement placement, bool *saw_missing, GError **error) {
+  Dataset *dataset = placement.dataset;
+  bool are_parameters = placement.table == TABLE_PARAMETERS, is_later = placement.first.frame > 0;
+  g_autofree char *before = is_later ? digest_table(dataset, placement.table) : NULL;
+  if (!(are_parameters ? read_parameters(reader, dataset, placement.first.trajectory, error)
+                       : place_all(reader->arrangement.statics, placement, saw_missing, error)))
+    return false;
+  g_autofree char *after = is_later ? digest_table(dataset, placement.table) : NULL;
+  const char *argument = are_parameters ? "parameters" : "statics";
+  return g_strcmp0(before, after) == 0 ||
+         fail_with(error,
+                   "its `%s` differ from those of the first file, whose frames it goes on from. If the files "
+                   "hold trajectories, begin `axes` or --axes with n; or give none for `%s` or --%s",
+                   argument, argument, argument);
+}
+
 bool file_reader_read(const FileReader *reader, Dataset *dataset, FrameIndex first, bool *saw_missing,
                       GError **error) {
   const Arrangement *arrangement = &reader->arrangement;
@@ -231,13 +259,14 @@ bool file_reader_read(const FileReader *reader, Dataset *dataset, FrameIndex fir
     return false;
   Placement initial = {
       dataset, TABLE_VALUES, first, reader->header->trajectories, 1, .reversed = reader->reversed};
-  Placement statics = initial, fields = initial;
+  Placement parameters = initial, statics = initial, fields = initial;
+  parameters.table = TABLE_PARAMETERS;
   statics.table = TABLE_STATICS;
   fields.first.frame += arrangement->initial->len > 0;
   fields.frames = arrangement->size[AXIS_TIME];
-  bool read = first.frame > 0 || (read_parameters(reader, dataset, first.trajectory, error) &&
-                                  place_all(arrangement->statics, statics, saw_missing, error) &&
-                                  place_all(arrangement->initial, initial, saw_missing, error));
+  bool read = read_steady(reader, parameters, saw_missing, error) &&
+              read_steady(reader, statics, saw_missing, error) &&
+              place_all(arrangement->initial, initial, saw_missing, error);
   if (read && store_is_writable(dataset->stores[TABLE_VALUES]))
     read = place_all(arrangement->fields, fields, saw_missing, error);
   else if (read)

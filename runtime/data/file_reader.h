@@ -21,8 +21,8 @@ bool file_reader_has_markers(const FileReader *reader);
 // Its grid or scattered points, as dataset_read_points gives them.
 Dataset *file_reader_points(const FileReader *reader, GError **error);
 
-// Fills in the part of the data set that begins at `first`. Past frame 0 that is only the fields. Sets
-// `saw_missing` if a value is MISSING.
+// Fills in the part of the data set that begins at `first`. Past frame 0, its parameters and static fields
+// must be those that are there. Sets `saw_missing` if a value is MISSING.
 bool file_reader_read(const FileReader *reader, Dataset *dataset, FrameIndex first, bool *saw_missing,
                       GError **error);
 

@@ -1,6 +1,7 @@
 #include "runtime/data/quantity.h"
 
 #include "runtime/data/labels.h"
+#include "runtime/data/name_order.h"
 
 #include <string.h>
 
@@ -12,52 +13,72 @@ static Piece *piece_at(const Quantity *quantity, int64_t index) {
 
 static void clear_piece(void *piece) {
   g_free(((Piece *)piece)->name);
+  g_free(((Piece *)piece)->stand_in);
   g_free(((Piece *)piece)->home);
+}
+
+static GArray *new_pieces(void) {
+  GArray *pieces = g_array_new(false, false, sizeof(Piece));
+  g_array_set_clear_func(pieces, clear_piece);
+  return pieces;
 }
 
 static int compare_pieces(const void *first, const void *second) {
   const Piece *a = first, *b = second;
-  return a->number == b->number ? strcmp(a->name, b->name)
-                                : (a->number > b->number) - (a->number < b->number);
+  int order = (a->number > b->number) - (a->number < b->number);
+  return order ? order : compare_names(a->name, b->name);
+}
+
+// In "step-1" the hyphen is no sign.
+static double number_after(const char *prefix, const char *text) {
+  bool has_sign = text[0] == '-' && !(*prefix && g_ascii_isalnum(prefix[strlen(prefix) - 1]));
+  char *end;
+  double number = g_ascii_strtod(text, &end);
+  return g_ascii_isdigit(text[has_sign]) && !*end && !strpbrk(text, "xX") ? number : NAN;
 }
 
 // For "runs/case_*.out/u", the group is "runs/", the prefix "case_", and `after` is ".out/u".
-static void match_link(const char *link, const char *group, const char *prefix, const char *after,
-                       GArray *pieces) {
+static bool match_link(const char *link, const char *group, const char *prefix, const char *after,
+                       Piece *piece) {
   size_t before = strlen(prefix), length = strcspn(after, "/@["), whole = strlen(link);
   if (!g_str_has_prefix(link, prefix) || whole <= before + length ||
       strncmp(link + whole - length, after, length) != 0)
-    return;
-  g_autofree char *number = g_strndup(link + before, whole - before - length);
-  // In "step-1" the hyphen is no sign.
-  bool has_sign = number[0] == '-' && !(before && g_ascii_isalnum(prefix[before - 1]));
-  char *end;
-  Piece piece = {.number = g_ascii_strtod(number, &end)};
-  if (g_ascii_isdigit(number[has_sign]) && !*end && !strpbrk(number, "xX")) {
-    piece.name = g_strconcat(group, link, after + length, NULL);
-    g_array_append_val(pieces, piece);
-  }
+    return false;
+  *piece = (Piece){g_strconcat(group, link, after + length, NULL),
+                   .stand_in = g_strndup(link + before, whole - before - length)};
+  piece->number = number_after(prefix, piece->stand_in);
+  return true;
 }
 
-// The pieces' names and numbers. A group that matches counts even if it lacks the data set.
-static GArray *list_pieces(const Container *file, const char *name) {
-  GArray *pieces = g_array_new(false, false, sizeof(Piece));
-  g_array_set_clear_func(pieces, clear_piece);
+// The pieces' names and numbers. A numbered group counts even if it lacks the data set. `passed_over` may be
+// NULL.
+static GArray *list_pieces(const Container *file, const char *name, char **passed_over) {
   const char *star = strchr(name, '*'), *start = star;
   if (!star)
-    return g_array_append_vals(pieces, &(Piece){.name = g_strdup(name)}, 1);
+    return g_array_append_vals(new_pieces(), &(Piece){.name = g_strdup(name)}, 1);
   while (start > name && start[-1] != '/')
     start--;
   g_autofree char *group = g_strndup(name, start - name), *prefix = g_strndup(start, star - start);
   g_autoptr(GPtrArray) links = container_list(file, group);
-  for (guint i = 0; i < links->len; i++)
-    match_link(links->pdata[i], group, prefix, star + 1, pieces);
+  g_autoptr(GArray) numbered = new_pieces(), named = new_pieces();
+  for (guint i = 0; i < links->len; i++) {
+    Piece piece;
+    if (!match_link(links->pdata[i], group, prefix, star + 1, &piece))
+      continue;
+    if (!isnan(piece.number) || stored_array_exists(file, piece.name))
+      g_array_append_val(isnan(piece.number) ? named : numbered, piece);
+    else
+      clear_piece(&piece);
+  }
+  if (passed_over && numbered->len && named->len)
+    *passed_over = g_strdup(g_array_index(named, Piece, 0).name);
+  GArray *pieces = g_array_ref(numbered->len ? numbered : named);
   g_array_sort(pieces, compare_pieces);
   return pieces;
 }
 
 bool quantity_exists(const Container *file, const char *name) {
-  g_autoptr(GArray) pieces = list_pieces(file, name);
+  g_autoptr(GArray) pieces = list_pieces(file, name, NULL);
   return pieces->len && stored_array_exists(file, g_array_index(pieces, Piece, 0).name);
 }
 
@@ -117,13 +138,11 @@ static bool measure_piece(Quantity *quantity, guint index, GError **error) {
 
 Quantity *quantity_open(const Container *file, const char *name, GError **error) {
   g_autoptr(Quantity) quantity = g_new(Quantity, 1);
-  *quantity = (Quantity){.file = file,
-                         .name = g_strdup(name),
-                         .is_series = strchr(name, '*'),
-                         .pieces = list_pieces(file, name)};
+  *quantity = (Quantity){.file = file, .name = g_strdup(name), .is_series = strchr(name, '*')};
+  quantity->pieces = list_pieces(file, name, &quantity->passed_over);
   if (!quantity->pieces->len) {
     g_autofree char *contents = container_summary(file);
-    fail_with(error, "no name fits `%s` with a number for the `*`; the file holds %s", name, contents);
+    fail_with(error, "no name fits `%s`; the file holds %s", name, contents);
     return NULL;
   }
   for (guint i = 0; i < quantity->pieces->len; i++)
@@ -136,6 +155,7 @@ Quantity *quantity_open(const Container *file, const char *name, GError **error)
 
 void quantity_close(Quantity *quantity) {
   g_array_unref(quantity->pieces);
+  g_free(quantity->passed_over);
   g_free(quantity->labels);
   g_strfreev(quantity->scales);
   g_free(quantity->name);
@@ -181,11 +201,15 @@ int64_t quantity_point_count(const Quantity *quantity, int64_t trajectory) {
   return axis < 0 ? quantity_size(quantity, AXIS_POINT) : piece_at(quantity, trajectory)->shape.size[axis];
 }
 
+static bool belong_together(const Piece *a, const Piece *b) {
+  return a->number == b->number || g_str_equal(a->stand_in, b->stand_in);
+}
+
 bool quantities_check_numbers(const Quantity *first, const Quantity *other, GError **error) {
   bool both = first->is_series && other->is_series;
   for (guint i = 0; both && i < MIN(first->pieces->len, other->pieces->len); i++)
-    if (piece_at(first, i)->number != piece_at(other, i)->number)
-      return fail_with(error, "`%s` would be paired with `%s`, which has another number",
+    if (!belong_together(piece_at(first, i), piece_at(other, i)))
+      return fail_with(error, "`%s` would be paired with `%s`, which has another number or name",
                        piece_at(first, i)->name, piece_at(other, i)->name);
   return true;
 }

@@ -1,5 +1,6 @@
 // What one name in a layout stands for: a data set, or, if the name has a `*`, a series of data sets that are
-// stacked along a new first axis in the order of the numbers that stand in its place.
+// stacked along a new first axis in the order of the numbers that stand in its place. If no name has a number
+// there, any text will do.
 // Messages do not name the file.
 #pragma once
 
@@ -7,7 +8,8 @@
 
 typedef struct {
   char *name;
-  double number; // in the place of the `*`
+  char *stand_in; // for the `*`, or NULL
+  double number;  // that it spells, or NaN
   Shape shape;
   char *home; // the file that holds it, which a link may have led to; may be NULL
 } Piece;
@@ -17,7 +19,8 @@ typedef struct {
   char *name;
   bool is_series;
   GArray *pieces; // of Piece; at least one. They are opened one at a time, as each holds a cache of chunks.
-  Shape shape;    // with the greatest size along each axis; a size may be 0
+  char *passed_over;      // a data set that would be a piece if it had a number, or NULL
+  Shape shape;            // with the greatest size along each axis; a size may be 0
   Slice slices[MAX_RANK]; // what the name's subscript takes of each axis
   char *labels;           // the axes as the file labels them, "n,t,x", or NULL
   GStrv scales;           // for each axis, the data set that the file gives as its coordinates, or ""
@@ -46,7 +49,7 @@ Slice quantity_slice(const Quantity *quantity, Axis axis);
 // The length of the axis `p` in one trajectory.
 int64_t quantity_point_count(const Quantity *quantity, int64_t trajectory);
 
-// Fails if both are series, and their numbers differ.
+// Fails if both are series, and their numbers or texts differ.
 bool quantities_check_numbers(const Quantity *first, const Quantity *other, GError **error);
 
 // A box of values in physical units, row-major with the quantity's axes.

@@ -5,6 +5,7 @@
 #include "runtime/data/file_series.h"
 #include "runtime/data/gaps.h"
 #include "runtime/data/joining.h"
+#include "runtime/data/mismatches.h"
 
 #include <inttypes.h>
 
@@ -68,11 +69,18 @@ static Dataset *read_header(Reading *reading, const char *name, GError **error) 
     fail_with(error, "%s: files that follow each other in time cannot each have an `initial` frame", name);
     return NULL;
   }
+  note_mismatches(&reading->first->arrangement, reading->provenance);
   reading->has_markers = file_reader_has_markers(reading->first);
   for (guint i = 1; i < reading->paths->len; i++) {
     g_autoptr(FileReader) next = open_file(reading, i, error);
     if (!next || !joining_add(&joining, next->header, error))
       return NULL;
+    const char *path = next->header->name;
+    if (!compare_with_first_file(&next->arrangement, path, &reading->first->arrangement, reading->provenance,
+                                 error)) {
+      g_prefix_error(error, "%s: ", path);
+      return NULL;
+    }
     reading->has_markers |= file_reader_has_markers(next);
   }
   return joining_header(&joining, name, error);

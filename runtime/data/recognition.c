@@ -55,6 +55,19 @@ static void choose_fields(const Container *file, Provenance *provenance) {
   layout->fields = g_strdupv(largest[0] ? largest : (char *[]){"u", NULL});
 }
 
+// An ensemble's `spread` is no field.
+static void note_unread_fields(const Container *file, Provenance *provenance) {
+  g_auto(GStrv) others = arrays_like(file, provenance->layout.fields);
+  guint count = g_strv_length(others);
+  if (!count || (count == 1 && g_str_equal(others[0], "spread")))
+    return;
+  g_autofree char *more = count > 1 ? g_strdup_printf(" (and %u more)", count - 1) : g_strdup("");
+  provenance_note(
+      provenance,
+      "`%s`%s has the shape of `%s`, but is not read; name all that is wanted with `fields` or --fields",
+      others[0], more, provenance->layout.fields[0]);
+}
+
 // The first of the greatest rank.
 static Quantity *open_leader(const Container *file, GStrv fields, GError **error) {
   g_autoptr(Quantity) leader = NULL;
@@ -192,6 +205,8 @@ bool complete_layout(const Container *file, Provenance *provenance, GError **err
   while (!known_layout_suits(search.known, search.scope))
     search.known++;
   provenance->kind = search.known->name;
+  if (has_usual_fields && !provenance->kind)
+    note_unread_fields(file, provenance);
   complete_companions(&search, has_usual_fields);
   return complete_axes(&search, error);
 }

@@ -272,6 +272,45 @@ static void refuses_files_that_disagree(void **state) {
   assert_path_unreadable("runs", layout, "runs/run_1.h5: the times must increase");
 }
 
+static void later_frames_keep_the_parameters_and_static_fields(void **state) {
+  Fixture *fixture = *state;
+  write_run(fixture, 0, 3, 0);
+  write_run(fixture, 1, 3, 3);
+  set_names(&fixture->layout.statics, "x");
+  g_autoptr(Dataset) joined = read_well("runs", &fixture->layout);
+  assert_true(joined->frames == 6 && joined->statics[3] == 3);
+  set_names(&fixture->layout.statics, "u[0]");
+  assert_path_unreadable("runs", &fixture->layout, "runs/run_1.h5: its `statics` differ");
+  set_names(&fixture->layout.parameters, "@seed");
+  assert_path_unreadable("runs", &fixture->layout, "runs/run_1.h5: its `parameters` differ");
+}
+
+static void write_square(Fixture *fixture, const char *path, const char *outer, const char *units) {
+  begin_file(fixture, path);
+  add_numbered(fixture, "u", SHAPE(3, 4, 4));
+  add_numbered(fixture, "t", SHAPE(3));
+  add_numbered(fixture, "x", SHAPE(4));
+  add_numbered(fixture, "y", SHAPE(4));
+  H5LTset_attribute_string(fixture->file, "u", "units", units);
+  g_auto(Hdf5Id) field = H5Dopen2(fixture->file, "u", H5P_DEFAULT);
+  H5DSset_label(field, 0, "t");
+  H5DSset_label(field, 1, outer);
+  H5DSset_label(field, 2, *outer == 'x' ? "y" : "x");
+}
+
+static void files_must_agree_in_their_axes_and_units(void **state) {
+  Fixture *fixture = *state;
+  write_square(fixture, "run_0.h5", "x", "K");
+  write_square(fixture, "run_1.h5", "x", "degC");
+  write_square(fixture, "run_2.h5", "x", "degC");
+  g_autoptr(Dataset) mixed = read_well("run_*.h5", &fixture->layout);
+  assert_noted(mixed,
+               "in \"K\" in the first file, and is not converted where it is in \"degC\", as in run_1.h5");
+  write_square(fixture, "run_3.h5", "y", "K");
+  assert_path_unreadable("run_*.h5", &fixture->layout,
+                         "run_3.h5: `u` has the axes \"t,y,x\", but \"t,x,y\" in the first file");
+}
+
 static void a_file_may_hold_one_frame_or_one_mesh(void **state) {
   Fixture *fixture = *state;
   for (int i = 0; i < 2; i++) {
@@ -312,6 +351,8 @@ int main(void) {
       WITH_FILE(follows_links),
       WITH_FILE(reads_more_files_than_can_be_open_in_numeric_order),
       WITH_FILE(refuses_files_that_disagree),
+      WITH_FILE(later_frames_keep_the_parameters_and_static_fields),
+      WITH_FILE(files_must_agree_in_their_axes_and_units),
       WITH_FILE(a_file_may_hold_one_frame_or_one_mesh),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -20,6 +20,8 @@ static void never_guesses_silently(void **state) {
   add_numbered(fixture, "velocity", SHAPE(5, 3, 4));
   assert_axes(fixture, "n,t,x", "the largest there is, `velocity`; confirm it with `fields`");
   add_numbered(fixture, "u", SHAPE(5, 3, 4));
+  assert_axes(fixture, "n,t,x", "`velocity` has the shape of `u`, but is not read; name all that is wanted");
+  H5Ldelete(fixture->file, "velocity", H5P_DEFAULT);
   assert_axes(fixture, "n,t,x", NULL);
   add_numbered(fixture, "u", SHAPE(4, 5, 3));
   assert_axes(fixture, "x,n,t", "the one order that fits");
@@ -31,6 +33,41 @@ static void never_guesses_silently(void **state) {
   assert_axes(fixture, "x,n,t", NULL);
   H5Ldelete(fixture->file, "t", H5P_DEFAULT);
   assert_axes(fixture, "x,n,t", "no times were found");
+}
+
+static void attach_scale(const Fixture *fixture, const char *name, int axis, const char *scale_name) {
+  g_auto(Hdf5Id) field = H5Dopen2(fixture->file, name, H5P_DEFAULT);
+  g_auto(Hdf5Id) scale = H5Dopen2(fixture->file, scale_name, H5P_DEFAULT);
+  assert_true(H5DSset_scale(scale, scale_name) >= 0 && H5DSattach_scale(field, scale, axis) >= 0);
+}
+
+static void warns_of_fields_on_staggered_grids(void **state) {
+  Fixture *fixture = *state;
+  add_numbered(fixture, "p", SHAPE(3, 4));
+  add_numbered(fixture, "u", SHAPE(3, 4));
+  add_numbered(fixture, "faces", SHAPE(4));
+  attach_scale(fixture, "p", 1, "x");
+  attach_scale(fixture, "u", 1, "faces");
+  set_names(&fixture->layout.fields, "p,u");
+  assert_axes(fixture, "t,x", "`u` lies along `faces` where `p` lies along `x`");
+}
+
+static void a_star_stands_for_any_text_where_no_name_has_a_number(void **state) {
+  Fixture *fixture = *state;
+  const char *names[] = {"run_high/u", "run_re9_b/u", "run_re10_a/u"};
+  for (int i = 0; i < 3; i++)
+    add_doubles(fixture, names[i], SHAPE(3, 4), (double[12]){i});
+  add_numbered(fixture, "run_log/steps", SHAPE(2));
+  set_names(&fixture->layout.fields, "run_*/u");
+  g_autoptr(Dataset) named = read_well(fixture->path, &fixture->layout);
+  assert_int_equal(named->trajectories, 3);
+  assert_memory_equal(named->values, ((float[36]){[12] = 1, [24] = 2}), sizeof(float[36]));
+  set_names(&fixture->layout.parameters, "run_*/steps");
+  assert_unreadable(fixture, "`run_high/u` would be paired with `run_log/steps`");
+
+  g_clear_pointer(&fixture->layout.parameters, g_strfreev);
+  add_numbered(fixture, "run_1/u", SHAPE(3, 4));
+  assert_axes(fixture, "n,t,x", "`run_*/u` leaves out `run_high/u`");
 }
 
 // More than one read holds, in chunks that divide no axis, so that every kind of edge of a box occurs.
@@ -239,6 +276,8 @@ static void splits_the_climate_task_by_counts_of_days(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       WITH_FILE(never_guesses_silently),
+      WITH_FILE(warns_of_fields_on_staggered_grids),
+      WITH_FILE(a_star_stands_for_any_text_where_no_name_has_a_number),
       WITH_FILE(takes_a_part_of_a_large_array_in_any_order),
       WITH_FILE(turns_an_axis_whose_coordinates_fall),
       WITH_FILE(reads_static_fields_shared_or_own),
