@@ -23,6 +23,15 @@ static Slice slice_of(const Arrangement *arrangement, Axis axis) {
   return slice.count == arrangement->size[axis] ? slice : whole_axis(arrangement->size[axis]);
 }
 
+// If the ticks have the shape of the whole grid on disk, the place of the axis in it; else -1.
+static int place_in_mesh(const Arrangement *arrangement, Shape ticks, Axis axis) {
+  AxisOrder grid = axes_keep(arrangement->order, mask_of(AXIS_X) | mask_of(AXIS_Y) | mask_of(AXIS_Z));
+  bool fits = grid.rank > 1 && ticks.rank == grid.rank;
+  for (int place = 0; fits && place < grid.rank; place++)
+    fits = ticks.size[place] == slice_of(arrangement, grid.axis[place]).length;
+  return fits ? axes_find(grid, axis) : -1;
+}
+
 static bool read_ticks(const Arrangement *arrangement, const char *name, Axis axis, double *out,
                        GError **error) {
   Slice slice = slice_of(arrangement, axis);
@@ -34,6 +43,12 @@ static bool read_ticks(const Arrangement *arrangement, const char *name, Axis ax
   g_autoptr(Quantity) ticks = arrangement_open_quantity(arrangement, name, advice, error);
   if (!ticks)
     return false;
+  int place = place_in_mesh(arrangement, ticks->shape, axis);
+  // A row for each trajectory may have the grid's shape by chance.
+  if (place >= 0)
+    return (ticks_fit(ticks->shape, slice) && ticks_read(ticks, axis, slice, out, NULL)) ||
+           mesh_ticks_read(ticks, place, axis, slice, out, error) ||
+           add_advice(error, AXES_ADVICE "; for a curved grid, give none for `coordinates` or --coordinates");
   if (ticks_fit(ticks->shape, slice))
     return ticks_read(ticks, axis, slice, out, error) || add_advice(error, advice);
   g_autofree char *these = quantity_describe(ticks), *field = quantity_describe(arrangement->leader);

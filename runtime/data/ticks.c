@@ -5,7 +5,7 @@
 
 static bool check_monotonic(const char *name, const double *ticks, int64_t length, Axis axis,
                             GError **error) {
-  bool falls = axis != AXIS_TIME && ticks[length - 1] < ticks[0];
+  bool falls = axis != AXIS_TIME && length > 1 && ticks[1] < ticks[0];
   for (int64_t i = 1; i < length; i++)
     if (falls ? ticks[i] >= ticks[i - 1] : ticks[i] <= ticks[i - 1])
       return fail_with(error, "`%s` must %s, but %s[%" PRId64 "] = %.9g follows %s[%" PRId64 "] = %.9g", name,
@@ -23,6 +23,13 @@ bool ticks_fit(Shape ticks, Slice slice) {
           (slice.length == 1 && ticks.rank == 2 && ticks.size[1] == 1));
 }
 
+static bool take_slice(const char *name, const double *ticks, int64_t length, Axis axis, Slice slice,
+                       double *out, GError **error) {
+  for (int64_t i = 0; i < slice.count; i++)
+    out[i] = ticks[length == slice.count ? i : slice.start + i * slice.step];
+  return check_monotonic(name, ticks, length, axis, error);
+}
+
 bool ticks_read(const Quantity *ticks, Axis axis, Slice slice, double *out, GError **error) {
   const char *name = ticks->name;
   g_autofree double *values = quantity_read_whole(ticks, error);
@@ -33,9 +40,24 @@ bool ticks_read(const Quantity *ticks, Axis axis, Slice slice, double *out, GErr
     if (values[i] != values[i % length])
       return fail_with(error, "`%s` differs between trajectories 0 and %" PRId64 ", at index %" PRId64, name,
                        i / length, i % length);
-  for (int64_t i = 0; i < slice.count; i++)
-    out[i] = values[length == slice.count ? i : slice.start + i * slice.step];
-  return check_monotonic(name, values, length, axis, error);
+  return take_slice(name, values, length, axis, slice, out, error);
+}
+
+bool mesh_ticks_read(const Quantity *ticks, int place, Axis axis, Slice slice, double *out, GError **error) {
+  g_autofree double *values = quantity_read_whole(ticks, error);
+  if (!values)
+    return false;
+  int64_t length = ticks->shape.size[place], stride = 1;
+  for (int inner = place + 1; inner < ticks->shape.rank; inner++)
+    stride *= ticks->shape.size[inner];
+  for (int64_t i = 0; i < shape_count(ticks->shape); i++)
+    if (values[i] != values[i / stride % length * stride])
+      return fail_with(error,
+                       "`%s` has a value for each point of the grid, and varies along another axis than %s",
+                       ticks->name, axis_letter(axis));
+  for (int64_t i = 0; i < length; i++)
+    values[i] = values[i * stride];
+  return take_slice(ticks->name, values, length, axis, slice, out, error);
 }
 
 bool is_time_span(const char *name) {

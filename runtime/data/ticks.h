@@ -10,6 +10,10 @@ bool ticks_fit(Shape ticks, Slice slice);
 // Gives `slice.count` numbers. Times must increase; coordinates may also fall, as latitudes do.
 bool ticks_read(const Quantity *ticks, Axis axis, Slice slice, double *out, GError **error);
 
+// The same from a value for each point, as `meshgrid` makes them. They must vary along their axis `place`
+// alone.
+bool mesh_ticks_read(const Quantity *ticks, int place, Axis axis, Slice slice, double *out, GError **error);
+
 // Whether the name of the times is "FIRST..LAST".
 bool is_time_span(const char *name);
 bool time_span_read(const Container *file, const char *name, Slice slice, double *out, GError **error);

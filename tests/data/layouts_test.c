@@ -119,6 +119,25 @@ static void turns_an_axis_whose_coordinates_fall(void **state) {
   assert_memory_equal(dataset->statics, ((float[]){3, 2, 1, 0}), sizeof(float[4]));
 }
 
+static void reads_coordinates_that_meshgrid_made(void **state) {
+  Fixture *fixture = *state;
+  add_numbered(fixture, "u", SHAPE(3, 2, 4));
+  add_doubles(fixture, "x", SHAPE(2, 4), (double[]){0, 2, 3, 4, 0, 2, 3, 4});
+  add_doubles(fixture, "y", SHAPE(2, 4), (double[]){7, 7, 7, 7, 5, 5, 5, 5});
+  set_axes(fixture, "t,x,y");
+  assert_unreadable(fixture,
+                    "`x` has a value for each point of the grid, and varies along another axis than x");
+  set_axes(fixture, "t,y,x");
+  set_names(&fixture->layout.fields, "u[..., 1:]");
+  g_autoptr(Dataset) dataset = read_well(fixture->path, &fixture->layout);
+  assert_memory_equal(dataset->coordinates[0], ((double[]){2, 3, 4}), sizeof(double[3]));
+  assert_memory_equal(dataset->coordinates[1], ((double[]){5, 7}), sizeof(double[2]));
+  assert_memory_equal(dataset->values, ((float[]){5, 1, 6, 2, 7, 3}), sizeof(float[6]));
+
+  add_doubles(fixture, "x", SHAPE(4), (double[]){358, 359, 0, 1});
+  assert_unreadable(fixture, "`x` must increase, but x[2] = 0 follows x[1] = 359");
+}
+
 static void reads_static_fields_shared_or_own(void **state) {
   Fixture *fixture = *state;
   add_numbered(fixture, "u", SHAPE(2, 3, 4));
@@ -280,6 +299,7 @@ int main(void) {
       WITH_FILE(a_star_stands_for_any_text_where_no_name_has_a_number),
       WITH_FILE(takes_a_part_of_a_large_array_in_any_order),
       WITH_FILE(turns_an_axis_whose_coordinates_fall),
+      WITH_FILE(reads_coordinates_that_meshgrid_made),
       WITH_FILE(reads_static_fields_shared_or_own),
       WITH_FILE(repeats_a_field_of_the_well_where_it_does_not_vary),
       cmocka_unit_test(recognises_every_sample),
