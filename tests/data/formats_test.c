@@ -122,14 +122,18 @@ static void refuses_classic_netcdf_that_ends_early(void **state) {
 
 // ---- MATLAB
 
-static void put_variable(mat_t *file, const char *name, Shape shape, enum matio_compression compression) {
+static matvar_t *create_variable(const char *name, Shape shape) {
   size_t sizes[MAX_RANK];
   for (int axis = 0; axis < shape.rank; axis++)
     sizes[axis] = shape.size[axis];
   g_autofree float *values = g_new(float, shape_count(shape));
   for (int i = 0; i < shape_count(shape); i++)
     values[i] = (float)i + 1;
-  matvar_t *variable = Mat_VarCreate(name, MAT_C_SINGLE, MAT_T_SINGLE, shape.rank, sizes, values, 0);
+  return Mat_VarCreate(name, MAT_C_SINGLE, MAT_T_SINGLE, shape.rank, sizes, values, 0);
+}
+
+static void put_variable(mat_t *file, const char *name, Shape shape, enum matio_compression compression) {
+  matvar_t *variable = create_variable(name, shape);
   assert_int_equal(Mat_VarWrite(file, variable, compression), 0);
   Mat_VarFree(variable);
 }
@@ -151,6 +155,26 @@ static void reads_the_files_of_fno_in_each_version(void **state) {
     }
     cut_short("fno.mat", 600 * (i == 2) + 8);
     assert_path_unreadable("fno.mat", &fixture->layout, "truncated file");
+  }
+}
+
+static void a_struct_is_a_group(void **state) {
+  Fixture *fixture = *state;
+  for (int compressed = 0; compressed < 2; compressed++) {
+    matvar_t *solution =
+        Mat_VarCreateStruct("solution", 2, (size_t[]){1, 1}, (const char *[]){"t", "u", "x"}, 3);
+    Mat_VarSetStructFieldByName(solution, "t", 0, create_variable("t", SHAPE(1, 3)));
+    Mat_VarSetStructFieldByName(solution, "u", 0, create_variable("u", SHAPE(3, 2)));
+    Mat_VarSetStructFieldByName(solution, "x", 0, create_variable("x", SHAPE(2, 1)));
+    mat_t *file = Mat_CreateVer("struct.mat", NULL, MAT_FT_MAT5);
+    assert_int_equal(Mat_VarWrite(file, solution, compressed ? MAT_COMPRESSION_ZLIB : MAT_COMPRESSION_NONE),
+                     0);
+    Mat_VarFree(solution);
+    Mat_Close(file);
+    g_autoptr(Dataset) dataset = read_well("struct.mat", &fixture->layout);
+    assert_noted(dataset, "the largest there is, `solution/u`");
+    assert_true(dataset->times[2] == 3 && dataset->coordinates[0][1] == 2);
+    assert_memory_equal(dataset->values, ((float[]){1, 4, 2, 5, 3, 6}), sizeof(float[6]));
   }
 }
 
@@ -346,6 +370,7 @@ int main(void) {
       WITH_FILE(counts_days_in_the_calendar_of_the_file),
       WITH_FILE(refuses_classic_netcdf_that_ends_early),
       WITH_FILE(reads_the_files_of_fno_in_each_version),
+      WITH_FILE(a_struct_is_a_group),
       WITH_FILE(reads_lzf),
       WITH_FILE(reads_lzf_after_scale_offset),
       WITH_FILE(follows_links),

@@ -1,10 +1,12 @@
 // MATLAB v5 to v7, through matio. Shapes are as MATLAB shows them, with the first axis fastest on disk. A
-// variable is compressed as one stream, so it is read whole, and held while it is open.
+// variable is compressed as one stream, so it is read whole, and held while it is open. A single struct is
+// a group, as it is in v7.3.
 #include "runtime/data/containers/container.h"
 
 #include <matio.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 // clang-format off
 #define NUMBER_CLASSES(X)                                                                                    \
@@ -51,14 +53,61 @@ static void close_file(void *file) {
   Mat_Close(file);
 }
 
+// ---- Structs
+
+static bool is_group(const matvar_t *variable) {
+  return variable && variable->class_type == MAT_C_STRUCT && variable->data && variable->rank == 2 &&
+         variable->dims[0] == 1 && variable->dims[1] == 1;
+}
+
+// Follows the parts of a path after its first, which names the variable. NULL if there is no such member.
+static matvar_t *find_member(matvar_t *variable, GStrv parts) {
+  for (parts++; variable && *parts; parts++)
+    if (**parts)
+      variable = is_group(variable) ? Mat_VarGetStructFieldByName(variable, *parts, 0) : NULL;
+  return variable;
+}
+
+static void list_arrays(matvar_t *variable, const char *path, GPtrArray *names) {
+  if (!is_group(variable)) {
+    g_ptr_array_add(names, g_strdup(path));
+    return;
+  }
+  for (unsigned i = 0; i < Mat_VarGetNumberOfFields(variable); i++) {
+    g_autofree char *inner = g_strconcat(path, "/", Mat_VarGetStructFieldnames(variable)[i], NULL);
+    list_arrays(Mat_VarGetStructFieldByIndex(variable, i, 0), inner, names);
+  }
+}
+
+static void list_members(void *file, const char *group, GPtrArray *names) {
+  g_auto(GStrv) parts = g_strsplit(group, "/", -1);
+  matvar_t *variable = Mat_VarReadInfo(file, parts[0]), *member = find_member(variable, parts);
+  for (unsigned i = 0; is_group(member) && i < Mat_VarGetNumberOfFields(member); i++)
+    g_ptr_array_add(names, g_strdup(Mat_VarGetStructFieldnames(member)[i]));
+  Mat_VarFree(variable);
+}
+
 static void list(void *file, const char *group, GPtrArray *names) {
+  if (group && *group) {
+    list_members(file, group, names);
+    return;
+  }
   Mat_Rewind(file);
-  for (matvar_t *variable; (!group || !*group) && (variable = Mat_VarReadNextInfo(file));) {
-    if (variable->name)
+  for (matvar_t *variable; (variable = Mat_VarReadNextInfo(file));) {
+    if (variable->name && group)
       g_ptr_array_add(names, g_strdup(variable->name));
+    else if (variable->name)
+      list_arrays(variable, variable->name, names);
     Mat_VarFree(variable);
   }
 }
+
+// ---- Arrays
+
+typedef struct {
+  matvar_t *variable;
+  matvar_t *array; // the variable itself, or a member that it owns
+} Handle;
 
 // NULL unless it holds real numbers.
 static const char *number_type(const matvar_t *variable) {
@@ -86,15 +135,16 @@ static double element(const matvar_t *variable, int64_t position) {
 }
 
 static bool open_array(void *file, const char *name, ArrayHeader *header, GError **error) {
-  matvar_t *variable = Mat_VarReadInfo(file, name);
-  if (!variable)
-    return false;
-  if (variable->rank < 1 || variable->rank >= MAX_RANK || !variable->dims) {
-    Mat_VarFree(variable);
-    return fail_with(error, "`%s` must have 1 to %d axes", name, MAX_RANK - 1);
+  g_auto(GStrv) parts = g_strsplit(name, "/", -1);
+  matvar_t *whole = parts[0] ? Mat_VarReadInfo(file, parts[0]) : NULL, *variable = find_member(whole, parts);
+  bool exists = variable && !is_group(variable);
+  if (!exists || variable->rank < 1 || variable->rank >= MAX_RANK || !variable->dims) {
+    Mat_VarFree(whole);
+    return exists && fail_with(error, "`%s` must have 1 to %d axes", name, MAX_RANK - 1);
   }
   const char *type = number_type(variable);
-  *header = (ArrayHeader){.handle = variable, .shape.rank = variable->rank, .is_numeric = type};
+  Handle *handle = g_memdup2(&(Handle){whole, variable}, sizeof *handle);
+  *header = (ArrayHeader){.handle = handle, .shape.rank = variable->rank, .is_numeric = type};
   g_strlcpy(header->type,
             type                                 ? type
             : variable->class_type == MAT_C_CHAR ? "text"
@@ -105,8 +155,9 @@ static bool open_array(void *file, const char *name, ArrayHeader *header, GError
   return true;
 }
 
-static void close_array(void *variable) {
-  Mat_VarFree(variable);
+static void close_array(void *handle) {
+  Mat_VarFree(((Handle *)handle)->variable);
+  g_free(handle);
 }
 
 // Gives the end of what it has written.
@@ -123,8 +174,9 @@ static double *copy_box(const matvar_t *variable, const Box *box, int axis, int6
 }
 
 static bool read_box(void *file, const ArrayHeader *array, const Box *box, double *values, GError **error) {
-  matvar_t *variable = array->handle;
-  if (!variable->data && (Mat_VarReadDataAll(file, variable) != 0 || !variable->data)) {
+  const Handle *handle = array->handle;
+  matvar_t *variable = handle->array;
+  if (!variable->data && (Mat_VarReadDataAll(file, handle->variable) != 0 || !variable->data)) {
     g_clear_pointer(&variable->data, free);
     return fail_with(error, "the file is damaged, or the variable does not fit in memory");
   }
