@@ -1,5 +1,6 @@
 // The formats besides plain HDF5, links, and series of files.
 #include "runtime/data/calendar.h"
+#include "runtime/data/file_series.h"
 #include "runtime/data/writer.h"
 #include "tests/support/data_files.h"
 
@@ -280,6 +281,14 @@ static void reads_more_files_than_can_be_open_in_numeric_order(void **state) {
     assert_true(*dataset_frame(by_folder, i, 0) == i && by_star->parameters[i] == i);
 }
 
+static void tells_whether_an_output_would_be_read_as_data(void **state) {
+  write_run(*state, 0, 3, 0);
+  assert_true(would_join_series("runs/predicted.h5", "./runs/") &&
+              would_join_series("./runs/run_all.h5", "runs/run_*"));
+  assert_false(would_join_series("runs/predicted.h5", "runs/run_*") ||
+               would_join_series("runs/out/u.h5", "runs") || would_join_series("runs/metrics.json", "runs"));
+}
+
 static void refuses_files_that_disagree(void **state) {
   Fixture *fixture = *state;
   const Layout *layout = &fixture->layout;
@@ -375,6 +384,7 @@ int main(void) {
       WITH_FILE(reads_lzf_after_scale_offset),
       WITH_FILE(follows_links),
       WITH_FILE(reads_more_files_than_can_be_open_in_numeric_order),
+      WITH_FILE(tells_whether_an_output_would_be_read_as_data),
       WITH_FILE(refuses_files_that_disagree),
       WITH_FILE(later_frames_keep_the_parameters_and_static_fields),
       WITH_FILE(files_must_agree_in_their_axes_and_units),

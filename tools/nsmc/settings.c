@@ -1,6 +1,8 @@
 #include "tools/nsmc/settings.h"
 
+#include "runtime/data/file_series.h"
 #include "runtime/files/output.h"
+#include "tools/nsmc/progress.h"
 
 #include <string.h>
 
@@ -208,5 +210,11 @@ bool settings_check_output(const Settings *settings, const char *path, const cha
 
 bool check_output_spares(const Dataset *dataset, const char *path, GError **error) {
   const GPtrArray *files = dataset && dataset->provenance ? dataset->provenance->files : NULL;
-  return !files || output_check(path, (const char *const *)files->pdata, (int)files->len, error);
+  if (files && !output_check(path, (const char *const *)files->pdata, (int)files->len, error))
+    return false;
+  if (files && would_join_series(path, dataset->name))
+    warn_user("the output %s will be read as data along with the other files of %s; move it before they are "
+              "read again",
+              path, dataset->name);
+  return true;
 }

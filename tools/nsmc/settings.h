@@ -64,5 +64,5 @@ void settings_override_layout(const Settings *settings, Layout *layout);
 bool settings_check_output(const Settings *settings, const char *path, const char *other_input,
                            GError **error);
 
-// Checks that a file is none of those that the data set was read from.
+// Checks that a file is none of those that the data set was read from, and warns if it would become one.
 bool check_output_spares(const Dataset *dataset, const char *path, GError **error);
