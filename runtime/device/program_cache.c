@@ -51,7 +51,7 @@ static char *key_for(const Graph *graph, const CompileOptions *options) {
 // build that wrote them reads them; a pointer that comes back tells only whether it was NULL.
 typedef struct {
   GByteArray *out; // NULL when reading
-  const char *in;
+  const char *in;  // NULL when writing
   Arena *arena;
 } Transfer;
 
@@ -69,8 +69,9 @@ static void *transfer(Transfer *transfer, const void *items, size_t count, size_
 #define TRANSFER(walk, items, count) ((items) = transfer(walk, items, count, sizeof *(items)))
 
 static void transfer_text(Transfer *walk, const char **text) {
-  if (*text)
-    TRANSFER(walk, *text, strlen(walk->out ? *text : walk->in) + 1);
+  const char *source = *text && walk->in ? walk->in : *text;
+  if (source)
+    TRANSFER(walk, *text, strlen(source) + 1);
 }
 
 static void transfer_phase(Transfer *walk, Phase *phase) {

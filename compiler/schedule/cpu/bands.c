@@ -137,7 +137,8 @@ static void install(const Bander *bander, const BandChain *found) {
   for (int i = 0; i < combinations.count; i++)
     VECTOR_PUSH(schedule->arena, schedule->stages, (Stage){0});
   memmove(schedule->stages.items + first + order.count, schedule->stages.items + end, later * sizeof(Stage));
-  memcpy(schedule->stages.items + first, order.items, order.count * sizeof(Stage));
+  for (int i = 0; i < order.count; i++)
+    schedule->stages.items[first + i] = order.items[i];
 }
 
 // The last phase stays global, for the copies that update_in_place may add.

@@ -96,8 +96,8 @@ static int64_t partial_sum_bytes(const Grower *grower, const Member *member) {
   if (!summed)
     return 0;
   Turns turns = turns_with(grower, member);
-  return loops_trips(loops, ~loops->reduced | summed) * (int64_t)sizeof(float) /
-         (mask_has(summed, member->loops.loop[turns.digit]) ? turns.count : 1);
+  int64_t bytes = loops_trips(loops, ~loops->reduced | summed) * (int64_t)sizeof(float);
+  return turns.count > 1 && mask_has(summed, member->loops.loop[turns.digit]) ? bytes / turns.count : bytes;
 }
 
 // A product that alone reads a result of the chain and does not widen it, as a perceptron's second layer

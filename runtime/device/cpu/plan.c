@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <time.h>
 
 // Times in nanoseconds. They only weigh launches against each other and against the cost of sharing them
@@ -78,7 +77,7 @@ static const Word *resolve_arguments(const Plan *plan, const Phase *phase, const
   return words;
 }
 
-static int dearest_first(const void *a, const void *b) {
+static int dearest_first(const void *a, const void *b, G_GNUC_UNUSED void *context) {
   double first = ((const Call *)a)->estimated_time, second = ((const Call *)b)->estimated_time;
   return (first < second) - (first > second);
 }
@@ -100,7 +99,7 @@ static void share_out(const Plan *plan, PlannedPhase *phase, double time) {
   int workers = phase->shared ? plan->workers : 1;
   double fair_time = phase->shared ? time / workers : INFINITY;
   phase->shares = ARENA_NEW(plan->arena, Share, plan->workers);
-  qsort(phase->calls, phase->call_count, sizeof(Call), dearest_first);
+  g_qsort_with_data(phase->calls, phase->call_count, sizeof(Call), dearest_first, NULL);
   for (const Call *call = phase->calls; call < phase->calls + phase->call_count; call++) {
     int64_t pieces = (int64_t)CLAMP(call->estimated_time / LEAST_CHUNK, 1, (double)MIN(call->tasks, workers));
     for (int64_t piece = 0; piece < pieces; piece++) {
