@@ -35,19 +35,20 @@ Graph *compile_simplified(const Graph *graph, const CompileOptions *options) {
 
 static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *options, Arena *arena) {
   bool gpu = options->target.dialect == DIALECT_CUDA;
+  bool recomputes = !(options->switched_off & (SWITCH_OFF_CHAINING | SWITCH_OFF_RECOMPUTING));
   Schedule *schedule = build_stages(simplified, options, arena);
   schedule_verify(schedule);
   partition_batch(schedule, options->switched_off);
-  if (!gpu && !(options->switched_off & SWITCH_OFF_CHAINING)) {
+  if (!gpu && recomputes)
     recompute_cheap_values(schedule);
+  if (!gpu && !(options->switched_off & SWITCH_OFF_CHAINING))
     form_bands(schedule);
-  }
   if (!gpu)
     split_reductions(schedule);
   schedule_verify(schedule);
   if (!(options->switched_off & SWITCH_OFF_MERGING))
     merge_stages(schedule);
-  if (gpu && !(options->switched_off & SWITCH_OFF_CHAINING))
+  if (gpu && recomputes)
     recompute_cheap_values(schedule);
   update_in_place(schedule);
   schedule_verify(schedule);

@@ -10,6 +10,7 @@ typedef enum {
   SWITCH_OFF_CHAINING = 1 << 3,     // every loop nest runs whole, and on a GPU as a launch of its own
   SWITCH_OFF_REGROUPING = 1 << 4,   // products are multiplied in the order in which they were written
   SWITCH_OFF_WINOGRAD = 1 << 5,     // a convolution does all its multiplications
+  SWITCH_OFF_RECOMPUTING = 1 << 6,  // activations are kept for the backward pass, as without chaining
   SWITCH_OFF_FUSION =
       SWITCH_OFF_INLINING | SWITCH_OFF_MERGING | SWITCH_OFF_PARTITIONING | SWITCH_OFF_CHAINING,
 } SwitchOff;

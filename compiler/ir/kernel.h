@@ -64,7 +64,9 @@ typedef enum {
   OPCODE_SYNC_TEAM,   // no thread of the task goes on until all have come
   OPCODE_CONTINUE,    // what is at the address, or `constant` if the `flag` argument is 0
   OPCODE_STORE,
+  OPCODE_PREFETCH, // only a hint, so its address may lie outside the buffer
   OPCODE_TILE_PRODUCT,
+  OPCODE_TILE_LOAD,   // `rows` vectors, each one float on from the last, that are loaded by transposing
   OPCODE_TILE_VECTOR, // of its operand, a tile: number `vector` of the row that address.offset gives
 } Opcode;
 
@@ -76,7 +78,7 @@ typedef struct {
     ScalarOp op;
     Combiner combiner;
     double constant;
-    int vector;
+    int vector, rows;
     LoopHead loop;
     bool leader_only; // of a store: the first member does it for the team
     const TileProduct *product;

@@ -93,9 +93,17 @@ static int argument_for(Emitter *emitter, KernelArgument argument) {
   return VECTOR_PUSH(emitter->arena, emitter->kernel.arguments, argument);
 }
 
-static KernelArgument argument_of(const Emitter *emitter, const Access *access, int64_t worker_stride) {
+static int64_t worker_stride_of(const Stage *stage, const Access *access) {
+  for (int i = 0; i < stage->stores.count; i++)
+    if (access == &stage->stores.items[i].access)
+      return stage->stores.items[i].worker_stride;
+  return 0;
+}
+
+static KernelArgument argument_of(const Emitter *emitter, const Access *access) {
   KernelArgument argument = {.binding = {ARGUMENT_INTEGER, NO_VARIABLE, access->address.offset,
-                                         access->phase_stride, .worker_stride = worker_stride}};
+                                         access->phase_stride,
+                                         .worker_stride = worker_stride_of(emitter->stage, access)}};
   memcpy(argument.block_stride, access->part_stride, sizeof argument.block_stride);
   if (access->region == NO_REGION)
     return argument;
@@ -111,9 +119,9 @@ static KernelArgument argument_of(const Emitter *emitter, const Access *access, 
   return argument;
 }
 
-static Address address_with(Emitter *emitter, const Access *access, int replica, int64_t worker_stride) {
+Address emit_address(Emitter *emitter, const Access *access, int replica) {
   int vector_loop = emitter->mapping.vector_loop;
-  Address address = {.argument = argument_for(emitter, argument_of(emitter, access, worker_stride)),
+  Address address = {.argument = argument_for(emitter, argument_of(emitter, access)),
                      .offset = {.offset = access->region == NO_REGION ? 0 : access->address.offset},
                      .lane_stride = vector_loop == NO_LOOP ? 0 : access->address.step[vector_loop],
                      .lanes = emit_lanes(emitter, replica),
@@ -123,10 +131,6 @@ static Address address_with(Emitter *emitter, const Access *access, int replica,
     address.offset = affine_add(address.offset, access->address.step[loop], &emitter->position[loop]);
   address.offset.offset += address.lane_stride * replica * emitter->mapping.lanes;
   return address;
-}
-
-Address emit_address(Emitter *emitter, const Access *access, int replica) {
-  return address_with(emitter, access, replica, 0);
 }
 
 // ---- Values
@@ -200,7 +204,7 @@ static Value emit_running_total(Emitter *emitter, const Store *store, Address ad
 }
 
 static void emit_store(Emitter *emitter, const Store *store, int replica) {
-  Address address = address_with(emitter, &store->access, replica, store->worker_stride);
+  Address address = emit_address(emitter, &store->access, replica);
   address.lanes = address.lane_stride ? address.lanes : 1;
   emitter->kernel.arguments.items[address.argument].written = true;
   Instruction write = {OPCODE_STORE, 1, {emit_value(emitter, store->value, replica)}, .address = address};

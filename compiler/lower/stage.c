@@ -33,7 +33,8 @@ static void cut_into_blocks(Emitter *emitter) {
   for (int loop = 0; loop < emitter->stage->loops.count; loop++) {
     int64_t extent = emitter->stage->loops.extent[loop];
     int64_t size = loop == mapping.vector_loop ? mapping.replicas * emitter->mapping.lanes : 1;
-    bool even = loop == mapping.row_loop && emitter->schedule->target.dialect == DIALECT_C;
+    bool even =
+        loop == mapping.row_loop && emitter->stage->tiled && emitter->schedule->target.dialect == DIALECT_C;
     emitter->blocks[loop] =
         (even ? even_blocks : full_blocks_and_rest)(extent, loop == mapping.row_loop ? mapping.rows : size);
     emitter->position[loop] = affine_counter(loop);
@@ -180,7 +181,8 @@ KernelIr lower_stage(const Schedule *schedule, const Stage *stage, Arena *arena)
   choose_tasks(&emitter, &order);
   if (schedule->target.dialect == DIALECT_CUDA)
     lay_over_blocks(&emitter);
-  emit_loops(&emitter, order.loops, order.count, stage->tiled ? emit_tile : emit_point);
+  EmitBody *plain = emitter.mapping.row_loop == NO_LOOP ? emit_point : emit_transposed_tile;
+  emit_loops(&emitter, order.loops, order.count, stage->tiled ? emit_tile : plain);
   kernel_verify(&emitter.kernel);
   return emitter.kernel;
 }

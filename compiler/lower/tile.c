@@ -1,4 +1,5 @@
-// Lowers a stage that runs as tiles: the order of its loops, and the product and epilogue of one tile.
+// Lowers a stage that runs as tiles: the order of its loops, and one tile, which is a product or is loaded
+// transposed, with its epilogue.
 #include "compiler/lower/tile.h"
 
 enum {
@@ -119,26 +120,75 @@ static TileProduct *describe_tile(Emitter *emitter) {
   return product;
 }
 
-void emit_tile(Emitter *emitter) {
+// What follows a tile loops over its rows, so that its code does not grow with them.
+static Value begin_rows(Emitter *emitter) {
   int outer = emitter->mapping.row_loop, inner = emitter->mapping.inner_row_loop;
-  const TileProduct *product = describe_tile(emitter);
-  Value tile = emit(emitter, (Instruction){OPCODE_TILE_PRODUCT, .product = product});
-
-  // The epilogue loops over the tile's rows, so its code does not grow with them.
-  emit_invariants(emitter);
-  LoopHead rows = {TILE_ROW_COUNTER,    0,     product->rows / product->inner_rows,
-                   TRIPS_AMONG_VECTORS, inner, product->inner_rows};
-  Value loop = emit_loop(emitter, rows);
-  Address row = {.offset = inner == NO_LOOP ? (Affine){0} : affine_counter(inner)};
-  row.offset.step[TILE_ROW_COUNTER] = product->inner_rows;
   if (outer != NO_LOOP)
     emitter->position[outer].step[TILE_ROW_COUNTER] = 1;
-  Value *sums = emitter->values[stage_factors(emitter->stage).sum];
+  return emit_loop(emitter, (LoopHead){TILE_ROW_COUNTER, 0, outer == NO_LOOP ? 1 : emitter->size[outer],
+                                       TRIPS_AMONG_VECTORS, inner,
+                                       loops_trips(&emitter->stage->loops, mask_or_none(inner))});
+}
+
+static void end_rows(Emitter *emitter, Value loop) {
+  emit_end(emitter, loop);
+  if (emitter->mapping.row_loop != NO_LOOP)
+    emitter->position[emitter->mapping.row_loop].step[TILE_ROW_COUNTER] = 0;
+}
+
+static Value emit_tile_vector(Emitter *emitter, Value tile, int vector) {
+  int inner = emitter->mapping.inner_row_loop;
+  Address row = {.offset = inner == NO_LOOP ? (Affine){0} : affine_counter(inner)};
+  row.offset.step[TILE_ROW_COUNTER] = loops_trips(&emitter->stage->loops, mask_or_none(inner));
+  return emit(emitter, (Instruction){OPCODE_TILE_VECTOR, 1, {tile}, .vector = vector, row});
+}
+
+// The epilogue's memory is touched in bursts, which a processor does not foresee; so it is sent for while the
+// product is summed.
+static void prefetch_epilogue(Emitter *emitter) {
+  const Stage *stage = emitter->stage;
+  Mapping mapping = emitter->mapping;
+  if (emitter->schedule->target.dialect != DIALECT_C || mapping.row_loop == NO_LOOP)
+    return;
+  Value loop = begin_rows(emitter);
+  for (int i = stage_factors(stage).sum; i < stage_access_count(stage); i++) {
+    const Access *access = stage_access(stage, i);
+    if (access->region == NO_REGION || access->row_count || access->address.step[mapping.vector_loop] != 1 ||
+        !access->address.step[mapping.row_loop])
+      continue;
+    for (int replica = 0; replica < emit_replicas(emitter);
+         replica += divide_up(CACHE_LINE_FLOATS, mapping.lanes))
+      emit(emitter, (Instruction){OPCODE_PREFETCH, .address = emit_address(emitter, access, replica)});
+  }
+  end_rows(emitter, loop);
+}
+
+void emit_tile(Emitter *emitter) {
+  const TileProduct *product = describe_tile(emitter);
+  prefetch_epilogue(emitter);
+  Value tile = emit(emitter, (Instruction){OPCODE_TILE_PRODUCT, .product = product});
+  emit_invariants(emitter);
+  Value loop = begin_rows(emitter);
   for (int replica = 0; replica < emit_replicas(emitter); replica++) {
-    sums[replica] = emit(emitter, (Instruction){OPCODE_TILE_VECTOR, 1, {tile}, .vector = replica, row});
+    emitter->values[stage_factors(emitter->stage).sum][replica] = emit_tile_vector(emitter, tile, replica);
     emit_stores(emitter, AFTER_ALL_PASSES, replica);
   }
-  emit_end(emitter, loop);
-  if (outer != NO_LOOP)
-    emitter->position[outer].step[TILE_ROW_COUNTER] = 0;
+  end_rows(emitter, loop);
+}
+
+void emit_transposed_tile(Emitter *emitter) {
+  const Stage *stage = emitter->stage;
+  Value *tiles = ARENA_NEW(emitter->arena, Value, stage->exprs.count);
+  for (ExprId id = 0; id < stage->exprs.count; id++)
+    if (is_transposed(&stage->exprs.items[id], emitter->mapping))
+      tiles[id] =
+          emit(emitter, (Instruction){OPCODE_TILE_LOAD, .rows = (int)emitter->size[emitter->mapping.row_loop],
+                                      emit_address(emitter, stage_access(stage, id), 0)});
+  emit_invariants(emitter);
+  Value loop = begin_rows(emitter);
+  for (ExprId id = 0; id < stage->exprs.count; id++)
+    if (is_transposed(&stage->exprs.items[id], emitter->mapping))
+      emitter->values[id][0] = emit_tile_vector(emitter, tiles[id], 0);
+  emit_stores(emitter, AFTER_ALL_PASSES, 0);
+  end_rows(emitter, loop);
 }

@@ -7,3 +7,6 @@ Order order_tile_loops(const Emitter *emitter);
 
 // At one point of those.
 void emit_tile(Emitter *emitter);
+
+// Of a stage that is no product, but has rows.
+void emit_transposed_tile(Emitter *emitter);

@@ -53,11 +53,15 @@ static void print_details(GString *out, const Instruction *instruction) {
   case OPCODE_FOLD_TEAM:
     g_string_append_printf(out, " %s", COMBINER_INFO[instruction->combiner].name);
     return;
+  case OPCODE_TILE_LOAD:
+    g_string_append_printf(out, " %d rows of", instruction->rows);
+    G_GNUC_FALLTHROUGH;
   case OPCODE_LOAD:
   case OPCODE_RAMP:
   case OPCODE_RANDOM:
   case OPCODE_CONTINUE:
   case OPCODE_STORE:
+  case OPCODE_PREFETCH:
     print_address(out, &instruction->address);
     return;
   case OPCODE_TILE_PRODUCT:
@@ -86,7 +90,9 @@ void dump_kernel(GString *out, const KernelIr *kernel) {
                                       [OPCODE_SYNC_TEAM] = "sync_team",
                                       [OPCODE_CONTINUE] = "continue",
                                       [OPCODE_STORE] = "store",
+                                      [OPCODE_PREFETCH] = "prefetch",
                                       [OPCODE_TILE_PRODUCT] = "tile_product",
+                                      [OPCODE_TILE_LOAD] = "tile_load",
                                       [OPCODE_TILE_VECTOR] = "tile_vector"};
   for (int i = 0; i < kernel->digits.count; i++)
     g_string_append_printf(out, "       tasks i%d<%" PRId64 "\n", kernel->digits.items[i].counter,

@@ -151,15 +151,30 @@ static void print_expression(Printer *printer, const Instruction *instruction) {
   case OPCODE_STORE:
     print_store(printer, instruction);
     return;
+  case OPCODE_PREFETCH:
+    put(printer, "__builtin_prefetch(");
+    print_pointer(printer, address);
+    put(printer, ")");
+    return;
   case OPCODE_TILE_VECTOR:
     printer->spelling->tile_vector(printer, instruction);
     return;
   case OPCODE_LOOP:
   case OPCODE_END:
   case OPCODE_TILE_PRODUCT:
+  case OPCODE_TILE_LOAD:
     break;
   }
   g_assert_not_reached();
+}
+
+static void print_tile_load(Printer *printer, Value tile, const Instruction *load) {
+  indent(printer);
+  put(printer, "vec v%d[LANES][1];\n", tile);
+  indent(printer);
+  put(printer, "load_transposed(v%d, %d, ", tile, load->rows);
+  print_pointer(printer, &load->address);
+  put(printer, ", %" PRId64 ", %d);\n", load->address.lane_stride, load->address.lanes);
 }
 
 static void print_instruction(Printer *printer, Value value) {
@@ -171,11 +186,13 @@ static void print_instruction(Printer *printer, Value value) {
     close_block(printer);
   } else if (opcode == OPCODE_TILE_PRODUCT) {
     printer->spelling->tile_product(printer, value, instruction->product);
+  } else if (opcode == OPCODE_TILE_LOAD) {
+    print_tile_load(printer, value, instruction);
   } else {
     indent(printer);
     if (opcode == OPCODE_ACCUMULATE)
       put(printer, "v%d = ", instruction->operands[0]);
-    else if (opcode != OPCODE_STORE && opcode != OPCODE_SYNC_TEAM)
+    else if (opcode != OPCODE_STORE && opcode != OPCODE_PREFETCH && opcode != OPCODE_SYNC_TEAM)
       put(printer, "vec v%d = ", value);
     print_expression(printer, instruction);
     put(printer, ";\n");

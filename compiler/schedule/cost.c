@@ -7,7 +7,8 @@
 enum {
   MULTIPLY_ADD_LATENCY = 4,
   MAX_TILE_ROWS = 16,
-  FOLD_CYCLES = 6, // combining the lanes of a vector
+  FOLD_CYCLES = 6,      // combining the lanes of a vector
+  TRANSPOSE_CYCLES = 5, // for each vector of a square tile
   LAUNCH_CYCLES = 40,
   LIGHT_BODY = 24, // instructions that are worth copying to save a short loop
 };
@@ -150,6 +151,33 @@ static Mapping plain_mapping(const Survey *survey, int vector_loop, int replicas
                    .cycles = loop_cycles(survey, vector_loop, replicas)};
 }
 
+bool is_transposed(const Expr *expr, Mapping mapping) {
+  const int64_t *step = expr->access.address.step;
+  return expr->kind == EXPR_LOAD && !expr->access.row_count && step[mapping.row_loop] == 1 &&
+         ABS(step[mapping.vector_loop]) > 1;
+}
+
+// Loads whole vectors along another loop and shuffles them, if that beats loading lane by lane.
+static Mapping with_transposed_loads(const Survey *survey, Mapping plain) {
+  const Stage *stage = survey->stage;
+  Mapping best = plain;
+  if (survey->target->dialect != DIALECT_C || (stage->loops.reduced & loops_all(&stage->loops)))
+    return best;
+  double vectors = vector_trips(survey, loops_all(&stage->loops), plain.vector_loop);
+  for (int loop = 0; loop < stage->loops.count; loop++) {
+    Mapping mapping = plain;
+    mapping.replicas = 1;
+    mapping.row_loop = loop;
+    mapping.rows = (int)MIN(stage->loops.extent[loop], plain.lanes);
+    double transposing = (double)TRANSPOSE_CYCLES * plain.lanes / mapping.rows;
+    for (const Expr *expr = stage->exprs.items; expr < stage->exprs.items + stage->exprs.count; expr++)
+      if (is_transposed(expr, mapping))
+        mapping.cycles += vectors * (transposing - access_cycles(survey, &expr->access, plain.vector_loop));
+    best = mapping.cycles < best.cycles ? mapping : best;
+  }
+  return best;
+}
+
 static Mapping map_loops(const Survey *survey) {
   const Stage *stage = survey->stage;
   Mask candidates = loops_all(&stage->loops);
@@ -161,7 +189,8 @@ static Mapping map_loops(const Survey *survey) {
   for (int loop = stage->loops.count - 1; loop >= 0; loop--) {
     if (!mask_has(candidates, loop))
       continue;
-    Mapping mapping = plain_mapping(survey, loop, choose_replicas(survey, loop));
+    Mapping mapping =
+        with_transposed_loads(survey, plain_mapping(survey, loop, choose_replicas(survey, loop)));
     best = mapping.cycles < best.cycles ? mapping : best;
   }
   return best;

@@ -22,6 +22,7 @@ typedef struct {
   int replicas; // vectors of that loop in each trip
 
   // A tile's rows are `rows` trips of row_loop, each with the whole of inner_row_loop. Either may be NO_LOOP.
+  // A stage that is no product has rows only on a CPU, to transpose its loads.
   int row_loop, inner_row_loop;
   int rows;
 
@@ -34,6 +35,9 @@ typedef struct {
 } Mapping;
 
 Mapping choose_mapping(const Stage *stage, const Target *target);
+
+// Whether a load that crosses the lanes is contiguous along the rows, and so comes as a transposed tile.
+bool is_transposed(const Expr *expr, Mapping mapping);
 
 // The parallel loops of a tiled stage that move only its row load, or only its column load.
 Mask row_loops(const Stage *stage);

@@ -175,7 +175,8 @@ static void append_with_copies(Recomputer *recomputer, Stage stage) {
     Access *load = stage_access(&stage, i);
     Account *account = load->region == NO_REGION ? NULL : account_of(recomputer, load->region);
     if (!account || !region_buffer(schedule, load->region)->recomputable ||
-        !outlives_peak(recomputer, account) || recomputer->stages[account->writer].phase != stage.phase)
+        !(stage.on_demand || outlives_peak(recomputer, account)) ||
+        recomputer->stages[account->writer].phase != stage.phase)
       continue;
     if (account->copy == NO_REGION) {
       Stage again = repeat_store(schedule, &recomputer->stages[account->writer], account->store);

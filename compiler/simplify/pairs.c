@@ -7,7 +7,7 @@
 #include "ops/primitives.h"
 
 // Multiply-adds saved that repay the rounding of one number.
-static const double COST_OF_ROUNDING = 16;
+static const double COST_OF_ROUNDING = 4;
 
 typedef struct {
   const Graph *graph; // the old one

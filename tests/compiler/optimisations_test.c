@@ -47,7 +47,7 @@ static void a_large_field_goes_through_its_layers_in_bands(G_GNUC_UNUSED void **
                                               "{loss = sum(square(net(normalize(x))))}",
                                               batch);
     g_autoptr(Graph) graph = gradients_of(source);
-    g_autoptr(Program) banded = program_for(graph, 0);
+    g_autoptr(Program) banded = program_for(graph, SWITCH_OFF_RECOMPUTING);
     g_autoptr(Program) whole = program_for(graph, SWITCH_OFF_CHAINING);
     assert_in_range(banded->arena_floats, 1, whole->arena_floats / 2);
     // Bands change where the values are, and hardly the work that a profile divides by its times.
@@ -56,6 +56,19 @@ static void a_large_field_goes_through_its_layers_in_bands(G_GNUC_UNUSED void **
     assert_in_range(program_cost(banded).bytes, work.bytes * 9 / 10, work.bytes * 3 / 2);
     assert_runs_as_interpreted(graph, &SMALL_CPU, 1e-4);
   }
+}
+
+// The shares of a softmax come from scores that are themselves short-lived; neither may be kept. The reversal
+// ends each chain of bands, which would else span both passes.
+static void cheap_activations_are_made_again(G_GNUC_UNUSED void **state) {
+  g_autoptr(Graph) graph =
+      gradients_of("import nn\nmodel a = Linear(64)\nmodel b = Linear(64)\nmodel c = Linear(64)\n"
+                   "fn layer(f, x) = matmul(softmax(f(x - x[:, ::-1])), sin(reshape(iota(256), [64, 4])))\n"
+                   "forward(x: [1, 4096, 4]) = {loss = sum(square(layer(c, layer(b, layer(a, x)))))}");
+  g_autoptr(Program) recomputing = program_for(graph, 0);
+  g_autoptr(Program) keeping = program_for(graph, SWITCH_OFF_RECOMPUTING);
+  assert_in_range(recomputing->arena_floats, 1, keeping->arena_floats / 2);
+  assert_runs_as_interpreted(graph, &SMALL_CPU, 1e-4);
 }
 
 static void rows_that_would_crowd_the_cache_keep_their_values(G_GNUC_UNUSED void **state) {
@@ -89,9 +102,9 @@ int main(void) {
       cmocka_unit_test(two_linear_layers_in_a_row_become_one),
       cmocka_unit_test(three_wide_convolutions_take_fewer_products),
       cmocka_unit_test(a_large_field_goes_through_its_layers_in_bands),
+      cmocka_unit_test(cheap_activations_are_made_again),
       cmocka_unit_test(rows_that_would_crowd_the_cache_keep_their_values),
       cmocka_unit_test(bf16_rounds_the_operands_of_products_and_no_more),
-
   };
   return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

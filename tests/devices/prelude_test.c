@@ -46,6 +46,8 @@ static const struct {
     {"load_one", "store(out, load_part(a, 1));"},
     {"load_part", "store(out, load_part(a, LANES - 1));"},
     {"load_strided", "store(out, load_strided(a, -2, 3));"},
+    {"transpose_all", "load_transposed((vec(*)[1])out, LANES, a, LANES + 1, LANES);"},
+    {"transpose_part", "load_transposed((vec(*)[1])out, 3, a, -5, 2);"},
     {"store_one", "store_part(out, 1, load(a));"},
     {"store_part", "store_part(out, LANES - 1, load(a));"},
     {"store_strided", "store_strided(out, -2, 3, load(a));"},
@@ -283,6 +285,23 @@ static void partial_loads_give_zeros_and_stay_inside(void **state) {
   unmap_guarded(end);
 }
 
+static void transposing_reads_only_what_it_needs(void **state) {
+  const Fixture *fixture = *state;
+  int lanes = fixture->lanes;
+  float square[MAX_LANES * (MAX_LANES + 1)], *end = map_guarded();
+  _Alignas(sizeof(float[MAX_LANES])) float all[MAX_LANES * MAX_LANES], part[MAX_LANES * MAX_LANES];
+  for (size_t i = 0; i < G_N_ELEMENTS(square); i++)
+    square[i] = (float)i;
+  probe(fixture, "transpose_all")(all, square, NULL, 1);
+  probe(fixture, "transpose_part")(part, end - 3, NULL, 1);
+  for (int i = 0; i < lanes * lanes; i++) {
+    int row = i / lanes, lane = i % lanes;
+    assert_true(all[i] == lane * (lanes + 1) + row);
+    assert_true(part[i] == (row < 3 && lane < 2 ? 3 - row + 5 * lane : 0));
+  }
+  unmap_guarded(end);
+}
+
 static void assert_stores(const Fixture *fixture, const char *name, int lanes, int stride) {
   float values[MAX_LANES], expected[2 * MAX_LANES], *end = map_guarded();
   float *window = end - G_N_ELEMENTS(expected), *start = end - (stride > 0 ? lanes : 1);
@@ -375,6 +394,7 @@ static const char WHOLE_VOCABULARY[] =
     "store(out + 64, op_select(op_less(a, b), op_equal(a, c), op_less_equal(b, splat(NOT_A_NUMBER))));\n"
     "store_part(out + 96, 3, fold_sum(a) + fold_max(keep(a, 3, -INF)) + ramp(3, 2) + uniform(a, b, 77, 1));\n"
     "store_strided(out + 128, 5, 3, load_indexed(p + row_of(a, 9), 1, 3, b, 7, 9));\n"
+    "load_transposed((vec(*)[1])(out + 192), 3, p, 50, 2);\n"
     "ADD_DOT(c, op_pair(a, b), op_neg(c));\n"
     "store(out + 160, op_dot(a, c));\n";
 
@@ -422,6 +442,7 @@ int main(void) {
       cmocka_unit_test(limits_are_exact),
       cmocka_unit_test(pairs_are_rounded_to_the_nearest),
       cmocka_unit_test(partial_loads_give_zeros_and_stay_inside),
+      cmocka_unit_test(transposing_reads_only_what_it_needs),
       cmocka_unit_test(partial_stores_touch_nothing_else),
       cmocka_unit_test(rows_are_clamped),
       cmocka_unit_test(folds_reach_every_lane),

@@ -35,7 +35,7 @@ STANDARD = [bench(source.stem) for source in sorted((ROOT / "examples" / "bench"
 
 # Each switch means compiling the workload again, so by default they are tried on one of each kind of network.
 SWITCHED = ("aroma-dit-ns", "aroma-vae-ns", "ditto-2d", "fno-2d")
-SWITCHES = ("inlining", "merging", "partitioning", "chaining", "regrouping", "winograd")
+SWITCHES = ("inlining", "merging", "partitioning", "chaining", "regrouping", "winograd", "recomputing")
 
 # Batches shrink where a step would otherwise take more than a second or two.
 WIDE = [

@@ -8,7 +8,7 @@
 
 #define DEVICES "auto|cpu|cuda"
 #define PRECISIONS "f32|tf32|bf16"
-#define SWITCHES "inlining|merging|partitioning|chaining|regrouping|winograd"
+#define SWITCHES "inlining|merging|partitioning|chaining|regrouping|winograd|recomputing"
 enum { MAX_THREADS = 4096 };
 
 bool fail_usage(GError **error, const char *format, ...) {

@@ -27,6 +27,7 @@ typedef ivec condition; // what a comparison gives: all ones in the lanes where 
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUT_OF_LINE static __attribute__((noinline, unused))
+#define UNROLLED _Pragma("GCC unroll 16")
 // Compilers take apart, lane by lane, a vector that is wider than the host's. Doing so at every call would
 // multiply the time to compile.
 #if USE_AVX512 || USE_AVX || LANES == 4
@@ -226,18 +227,39 @@ FUNCTION vec load_indexed(const float *p, i64 stride, int lanes, vec row, i64 ro
 
 // Across lanes
 
-#define PARTNER(lane) (lane ^ DISTANCE) % LANES
+// Lane l of the result is lane INDEX(l) of a, and then b, laid end to end.
 #if __clang__
-#define PARTNERS(v) __builtin_shufflevector(v, v, EACH_LANE(PARTNER))
+#define SHUFFLE(a, b, INDEX) __builtin_shufflevector(a, b, EACH_LANE(INDEX))
 #else
-#define PARTNERS(v) __builtin_shuffle(v, (ivec){EACH_LANE(PARTNER)})
+#define SHUFFLE(a, b, INDEX) __builtin_shuffle(a, b, (ivec){EACH_LANE(INDEX)})
 #endif
+
+// tile[row] is load_strided(p + row, stride, lanes). Each round of zips moves one bit of the row's number
+// into the lane's.
+OUT_OF_LINE void load_transposed(vec tile[LANES][1], int rows, const float *p, i64 stride, int lanes) {
+#define ZIP_LOW(lane) lane / 2 + lane % 2 * LANES
+#define ZIP_HIGH(lane) ZIP_LOW(lane) + LANES / 2
+  vec v[LANES], zipped[LANES];
+  UNROLLED for (int i = 0; i < LANES; i++) v[i] = i >= lanes      ? (vec){0}
+                                                  : rows == LANES ? load(p + i * stride)
+                                                                  : load_part(p + i * stride, rows);
+  UNROLLED for (int round = 1; round < LANES; round *= 2) {
+    UNROLLED for (int i = 0; i < LANES / 2; i++) {
+      zipped[2 * i] = SHUFFLE(v[i], v[i + LANES / 2], ZIP_LOW);
+      zipped[2 * i + 1] = SHUFFLE(v[i], v[i + LANES / 2], ZIP_HIGH);
+    }
+    UNROLLED for (int i = 0; i < LANES; i++) v[i] = zipped[i];
+  }
+  UNROLLED for (int i = 0; i < LANES; i++) tile[i][0] = v[i];
+}
+
+#define PARTNER(lane) (lane ^ DISTANCE) % LANES
 
 // Combines each lane with the one `distance` away, in the order of a warp's butterfly.
 #define BUTTERFLY(v, combine, distance)                                                                      \
   if (distance < LANES) {                                                                                    \
     enum { DISTANCE = distance };                                                                            \
-    v = combine(v, PARTNERS(v));                                                                             \
+    v = combine(v, SHUFFLE(v, v, PARTNER));                                                                  \
   }
 #define FOLD(v, combine)                                                                                     \
   BUTTERFLY(v, combine, 16)                                                                                  \

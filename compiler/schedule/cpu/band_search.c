@@ -118,9 +118,12 @@ static double gain_of(const Attempt *attempt, const BandMember *member, double *
     const Access *access = stage_access(&band, i);
     const BufferNote *note = note_of(attempt, access);
     double floats = floats_of(&band, access);
-    if (access->address.step[member->loops.loop[0]] == 0)
+    int64_t step = ABS(access->address.step[member->loops.loop[0]]);
+    if (step == 0)
       gain -= floats *
               (reuse_cycles(attempt->floats + *touched, target) + (i < band.exprs.count ? 0 : CYCLES_TO_ADD));
+    else if (step < CACHE_LINE_FLOATS) // each band fetches whole lines, and uses a little of them
+      gain -= floats * CACHE_LINE_FLOATS / (double)step * reuse_cycles(floats * bands, target);
     else if (note && i < band.exprs.count)
       gain +=
           floats * (note->written ? 1.5 : 1) * nearer(attempt, attempt->floats - note->touched_at + *touched);
@@ -241,12 +244,73 @@ static bool try_to_add(Attempt *attempt, int number, Place input) {
   return true;
 }
 
+// ---- Repeated work
+//
+// Stages on demand come just before the reader that they are for. They join a chain with it or not at all,
+// since anywhere else their results would go to memory.
+
+static int count_repeated_for(const Schedule *schedule, int reader) {
+  const Stage *stage = &schedule->stages.items[reader];
+  int count = 0;
+  while (count < reader && stage[-1 - count].on_demand && !stage[-1 - count].chain &&
+         stage[-1 - count].phase == stage->phase)
+    count++;
+  return count;
+}
+
+// Cuts a stage as the first of the `count` members after it to read its result cuts that.
+static bool fit_to_readers(const Attempt *attempt, BandMember *member, int count) {
+  const Digits *bands = &attempt->chain.bands;
+  int store = member->stage.exprs.count;
+  Ownership ownership;
+  for (const BandMember *reader = member + 1; reader <= member + count; reader++)
+    for (int i = 0; i < reader->stage.exprs.count; i++)
+      if (stage_reads(&reader->stage, i) == stage_access(&member->stage, store)->region)
+        return ownership_of_access(&reader->stage, stage_access(&reader->stage, i), bands, reader->loops,
+                                   &ownership) &&
+               find_digit_loops(&member->stage, store, bands, &ownership, &member->loops) &&
+               can_be_cut(attempt, member);
+  return false;
+}
+
+// Adds the reader after all that is repeated for it. If that fails, the attempt is at its end.
+static bool add_with_repeated(Attempt *attempt, BandMember reader) {
+  int count = count_repeated_for(attempt->schedule, reader.number);
+  BandMember *members = ARENA_NEW(attempt->scratch, BandMember, count + 1);
+  members[count] = reader;
+  for (int m = count - 1; m >= 0; m--) {
+    members[m].number = members[m + 1].number - 1;
+    members[m].stage = stage_copy(attempt->scratch, &attempt->schedule->stages.items[members[m].number]);
+    if (!fit_to_readers(attempt, &members[m], count - m))
+      return false;
+  }
+  for (const BandMember *member = members; member <= members + count; member++) {
+    if (latest_input(attempt, &member->stage) == FOLLOWER || !respects_ownership(attempt, member))
+      return false;
+    double touched, gain = gain_of(attempt, member, &touched);
+    add_member(attempt, *member, gain, touched);
+  }
+  return true;
+}
+
+// Whether stages on demand begin at `number`, and their reader could join.
+static bool fit_reader_of_repeated(const Attempt *attempt, int number, BandMember *reader) {
+  const Stage *stages = attempt->schedule->stages.items;
+  int end = number;
+  while (stages[end].on_demand)
+    end++;
+  return end > number && count_repeated_for(attempt->schedule, end) == end - number && !stages[end].chain &&
+         latest_input(attempt, &stages[end]) == MEMBER && fit(attempt, end, reader);
+}
+
+// ---- The chain
+
 // Keeps in `best` the chain that has gained most.
 static void grow(Attempt attempt, BandMember first, BandChain *best) {
   const Stage *stages = attempt.schedule->stages.items;
   attempt.search->attempt++;
-  double touched, gain = gain_of(&attempt, &first, &touched);
-  add_member(&attempt, first, gain, touched);
+  if (!add_with_repeated(&attempt, first))
+    return;
   for (int number = first.number + 1, latest = first.number;; number++) {
     if (latest == number - 1 && attempt.chain.gain > best->gain)
       *best = attempt.chain;
@@ -254,7 +318,12 @@ static void grow(Attempt attempt, BandMember first, BandChain *best) {
         stages[number].phase != first.stage.phase)
       return;
     Place input = latest_input(&attempt, &stages[number]);
-    if (try_to_add(&attempt, number, input)) {
+    BandMember reader;
+    if (fit_reader_of_repeated(&attempt, number, &reader)) {
+      if (!add_with_repeated(&attempt, reader))
+        return;
+      latest = number = reader.number;
+    } else if (!stages[number].on_demand && try_to_add(&attempt, number, input)) {
       latest = number;
     } else if (input != BEFORE) {
       note_writer(&attempt, &stages[number], FOLLOWER);

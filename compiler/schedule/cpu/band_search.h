@@ -27,8 +27,8 @@ typedef struct BandSearch BandSearch;
 // It follows the schedule as that grows and changes its order.
 BandSearch *band_search_create(const Schedule *schedule, Arena *arena);
 
-// Looks at the stages from `first` up to the next that is in a chain or in another phase. The result is in
-// `scratch`.
+// Looks at the stages from `first` up to the next that is in a chain or in another phase, and at those on
+// demand just before it. The result is in `scratch`.
 BandChain find_band_chain(BandSearch *search, int first, Arena *scratch);
 
 static inline bool sums_over_bands(const BandMember *member) {

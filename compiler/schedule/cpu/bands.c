@@ -180,12 +180,11 @@ void form_bands(Schedule *schedule) {
   BandSearch *search = band_search_create(schedule, tables);
   for (int number = 0; number < schedule->stages.count;) {
     const Stage *stage = &schedule->stages.items[number];
-    bool open = !stage->chain && !schedule->phases.items[stage->phase].setup;
+    bool open = !stage->chain && !stage->on_demand && !schedule->phases.items[stage->phase].setup;
     BandChain found = open ? find_band_chain(search, number, scratch) : (BandChain){0};
     if (found.members.count)
       install(&bander, &found);
-    else
-      number++;
+    number = found.members.count ? found.members.items[0].number : number + 1;
     arena_empty(scratch);
   }
   give_chains_phases(schedule);

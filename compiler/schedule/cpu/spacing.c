@@ -20,6 +20,13 @@ static Access *access_of(const Schedule *schedule, Use use) {
   return stage_access(&schedule->stages.items[use.stage], use.access);
 }
 
+// A tile that takes whole rows of its column operand, as of a panel, walks it from end to end.
+static int64_t stride_without_jumps(const Schedule *schedule, const Stage *stage, const Access *access) {
+  if (!stage->tiled || access != stage_factors(stage).column)
+    return 0;
+  return (int64_t)choose_mapping(stage, &schedule->target).replicas * schedule->target.lanes;
+}
+
 // The longest crowding stride below `limit` that a product takes, or 0.
 static int64_t crowding_stride(const Schedule *schedule, const Uses *uses, int64_t limit) {
   int64_t longest = 0;
@@ -30,7 +37,7 @@ static int64_t crowding_stride(const Schedule *schedule, const Uses *uses, int64
     for (int loop = 0; loop < stage->loops.count; loop++) {
       int64_t step = access->address.step[loop];
       if (mask_has(walked, loop) && step % CROWDING_STRIDE == 0 && step < limit &&
-          stage->loops.extent[loop] >= WAYS)
+          stage->loops.extent[loop] >= WAYS && step > stride_without_jumps(schedule, stage, access))
         longest = MAX(longest, step);
     }
   }
