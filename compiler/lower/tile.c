@@ -7,6 +7,7 @@ enum {
   // A column operand this large, and met by so few rows, arrives more slowly than it is multiplied.
   FLOATS_TO_PREFETCH = 8000,
   MOST_ROWS_TO_PREFETCH = 64,
+  PAGE_FLOATS = 1024,
   OPERANDS_IN_CACHE = 8, // that a thread's cache holds with ease, of those small enough to walk in any order
 };
 
@@ -99,6 +100,23 @@ static Address share_of_next_panel(const Emitter *emitter, const TileProduct *pr
   return ahead;
 }
 
+// Each term of the sum is then a stream from memory of its own, and a processor follows but a few.
+static bool has_distant_terms(const Emitter *emitter) {
+  const Schedule *schedule = emitter->schedule;
+  const Access *columns = stage_factors(emitter->stage).column;
+  int64_t cache = schedule->target.cache_bytes / (int64_t)sizeof(float);
+  return schedule->target.dialect == DIALECT_C &&
+         region_buffer(schedule, columns->region)->size > 4 * cache &&
+         columns->address.step[emitter->stage->loops.count - 1] >= PAGE_FLOATS;
+}
+
+static Address columns_of_later_tile(const TileProduct *product) {
+  Address ahead = product->column;
+  ahead.lanes = product->columns;
+  ahead.offset.offset += 2L * product->columns;
+  return ahead;
+}
+
 static TileProduct *describe_tile(Emitter *emitter) {
   const Stage *stage = emitter->stage;
   Factors factors = stage_factors(stage);
@@ -117,6 +135,8 @@ static TileProduct *describe_tile(Emitter *emitter) {
     product->row.offset.step[inner] = 0;
   if (wants_prefetch(emitter, product))
     product->ahead = share_of_next_panel(emitter, product);
+  else if (has_distant_terms(emitter))
+    product->ahead = columns_of_later_tile(product);
   return product;
 }
 

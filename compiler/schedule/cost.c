@@ -7,8 +7,9 @@
 enum {
   MULTIPLY_ADD_LATENCY = 4,
   MAX_TILE_ROWS = 16,
-  FOLD_CYCLES = 6,      // combining the lanes of a vector
-  TRANSPOSE_CYCLES = 5, // for each vector of a square tile
+  FOLD_CYCLES = 6,       // combining the lanes of a vector
+  FOLD_WAIT_CYCLES = 10, // of a pass that needs that result, beyond what other rows fill
+  TRANSPOSE_CYCLES = 5,  // for each vector of a square tile
   LAUNCH_CYCLES = 40,
   LIGHT_BODY = 24, // instructions that are worth copying to save a short loop
 };
@@ -110,6 +111,8 @@ static double loop_cycles(const Survey *survey, int vector_loop, int replicas) {
   bool in_registers = folds && reduced == mask_of(vector_loop) && inner <= outer * replicas;
 
   double cycles = LAUNCH_CYCLES;
+  if (folds && survey->target->dialect == DIALECT_C)
+    cycles += outer * FOLD_WAIT_CYCLES * MAX(stage_passes(stage, survey->dependences) - 1, 0);
   for (ExprId id = 0; id < stage->exprs.count; id++) {
     const Expr *expr = &stage->exprs.items[id];
     double each = expr_cycles(survey, expr, vector_loop);
