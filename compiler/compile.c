@@ -65,10 +65,18 @@ static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *o
   return schedule;
 }
 
-Program *compile(const Graph *graph, const CompileOptions *options) {
+static Program *compile_to(const Graph *graph, const CompileOptions *options, Detail detail) {
   g_autoptr(Arena) arena = arena_create();
   g_autoptr(Graph) simplified = compile_simplified(graph, options);
-  return lower_schedule(schedule_graph(simplified, options, arena), options->switched_off);
+  return lower_schedule(schedule_graph(simplified, options, arena), options->switched_off, detail);
+}
+
+Program *compile(const Graph *graph, const CompileOptions *options) {
+  return compile_to(graph, options, DETAIL_KERNELS);
+}
+
+Program *compile_outline(const Graph *graph, const CompileOptions *options) {
+  return compile_to(graph, options, DETAIL_OUTLINE);
 }
 
 Graph *compile_initializer(const Graph *graph) {
@@ -120,7 +128,7 @@ bool compile_dump(const Graph *graph, const CompileOptions *options, DumpStage s
   } else if (stage == DUMP_KERNELS) {
     dump_kernels(out, schedule);
   } else {
-    g_autoptr(Program) program = lower_schedule(schedule, options->switched_off);
+    g_autoptr(Program) program = lower_schedule(schedule, options->switched_off, DETAIL_KERNELS);
     print_program(out, program);
   }
   return true;

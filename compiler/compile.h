@@ -23,6 +23,9 @@ typedef struct {
 // Never fails: every graph has a program. The program does not refer to the graph.
 Program *compile(const Graph *graph, const CompileOptions *options);
 
+// The same launches, work and memory, sooner: it may lack the kernels, and cannot be run.
+Program *compile_outline(const Graph *graph, const CompileOptions *options);
+
 // The graph that `compile` schedules.
 Graph *compile_simplified(const Graph *graph, const CompileOptions *options);
 

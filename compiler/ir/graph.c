@@ -11,9 +11,12 @@ typedef struct {
   NodeId id;
 } Interned;
 
-static guint hash_bytes(guint hash, const void *bytes, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    hash = hash * 33 + ((const unsigned char *)bytes)[i];
+// A contraction's attributes are hundreds of bytes long. An odd end is left to the comparison.
+static guint hash_words(guint hash, const char *bytes, size_t count) {
+  for (guint word; count >= sizeof word; bytes += sizeof word, count -= sizeof word) {
+    memcpy(&word, bytes, sizeof word);
+    hash = hash * 33 + word;
+  }
   return hash;
 }
 
@@ -22,7 +25,7 @@ static guint hash_node(gconstpointer key) {
   guint hash = g_direct_hash(node->op);
   for (int i = 0; i < node->operand_count; i++)
     hash = hash * 1000003 + node->operands[i];
-  return hash_bytes(hash, node->attributes, node->attribute_bytes);
+  return hash_words(hash, node->attributes, node->attribute_bytes);
 }
 
 static bool same_bytes(const void *a, const void *b, size_t count) {

@@ -115,6 +115,8 @@ int stage_split(Stage *stage, Split split) {
 
 void stage_renumber(Stage *stage, const int *numbers, Loops loops) {
   for (int i = 0; i < stage_access_count(stage); i++) {
+    if (i < stage->exprs.count && stage->exprs.items[i].kind == EXPR_APPLY)
+      continue;
     Affine *address = &stage_access(stage, i)->address, moved = {.offset = address->offset};
     for (int loop = 0; loop < stage->loops.count; loop++)
       if (numbers[loop] != NO_LOOP)

@@ -8,4 +8,6 @@
 // The variables of the arguments are numbered as in the graph.
 KernelIr lower_stage(const Schedule *schedule, const Stage *stage, Arena *arena);
 
-Program *lower_schedule(const Schedule *schedule, SwitchOff switched_off);
+typedef enum { DETAIL_OUTLINE, DETAIL_KERNELS } Detail;
+
+Program *lower_schedule(const Schedule *schedule, SwitchOff switched_off, Detail detail);

@@ -90,7 +90,14 @@ static void link_c_kernel(Linker *linker, int number) {
   link_launch(linker, launch, text, 0, arguments);
 }
 
-static void link_phase(Linker *linker, int first, int end, SwitchOff switched_off) {
+static void outline_c_kernel(Linker *linker, int number) {
+  Launch launch = {0};
+  link_stage(linker, &linker->schedule->stages.items[number], &launch);
+  launch.origin = (Origin){0};
+  VECTOR_PUSH(linker->program->arena, linker->launches, launch);
+}
+
+static void link_phase(Linker *linker, int first, int end, SwitchOff switched_off, Detail detail) {
   const Schedule *schedule = linker->schedule;
   Program *program = linker->program;
   arena_empty(linker->scratch);
@@ -100,14 +107,14 @@ static void link_phase(Linker *linker, int first, int end, SwitchOff switched_of
     link_grids(linker, first, end, switched_off);
   else
     for (int s = first; s < end; s++)
-      link_c_kernel(linker, s);
+      (detail == DETAIL_OUTLINE ? outline_c_kernel : link_c_kernel)(linker, s);
   SchedulePhase phase = schedule->phases.items[schedule->stages.items[first].phase];
   VECTOR_PUSH(program->arena, program->phases,
               (Phase){phase.kind, linker->launches.items, linker->launches.count, phase.parts});
   program->setup_phases += phase.setup;
 }
 
-Program *lower_schedule(const Schedule *schedule, SwitchOff switched_off) {
+Program *lower_schedule(const Schedule *schedule, SwitchOff switched_off, Detail detail) {
   Arena *arena = arena_create();
   Program *program = ARENA_NEW(arena, Program, 1);
   *program = (Program){.arena = arena,
@@ -123,7 +130,7 @@ Program *lower_schedule(const Schedule *schedule, SwitchOff switched_off) {
 
   for (int first = 0, end; first < schedule->stages.count; first = end) {
     end = schedule_phase_end(schedule, first);
-    link_phase(&linker, first, end, switched_off);
+    link_phase(&linker, first, end, switched_off, detail);
   }
   return program;
 }

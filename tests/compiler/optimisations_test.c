@@ -97,6 +97,17 @@ static void bf16_rounds_the_operands_of_products_and_no_more(G_GNUC_UNUSED void 
   }
 }
 
+static void an_outline_counts_what_the_program_does(G_GNUC_UNUSED void **state) {
+  g_autoptr(Graph) graph =
+      gradients_of("import nn\nmodel net = Mlp(64)\nforward(x: [2, 2048, 8]) = {loss = sum(square(net(x)))}");
+  CompileOptions options = engine_compile_options(&SMALL_CPU);
+  g_autoptr(Program) program = compile(graph, &options);
+  g_autoptr(Program) outline = compile_outline(graph, &options);
+  ProgramCost whole = program_cost(program), outlined = program_cost(outline);
+  assert_memory_equal(&outlined, &whole, sizeof whole);
+  assert_int_equal(outline->arena_floats, program->arena_floats);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(two_linear_layers_in_a_row_become_one),
@@ -105,6 +116,7 @@ int main(void) {
       cmocka_unit_test(cheap_activations_are_made_again),
       cmocka_unit_test(rows_that_would_crowd_the_cache_keep_their_values),
       cmocka_unit_test(bf16_rounds_the_operands_of_products_and_no_more),
+      cmocka_unit_test(an_outline_counts_what_the_program_does),
   };
   return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

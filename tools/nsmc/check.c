@@ -1,4 +1,3 @@
-#include "runtime/device/program_cache.h"
 #include "runtime/files/json.h"
 #include "runtime/training/plan.h"
 #include "tools/nsmc/commands.h"
@@ -76,7 +75,7 @@ typedef struct {
 
 // Each part of a loop is a program with an arena of its own.
 static void add_needs(Needs *needs, const Graph *graph, const CompileOptions *options, int64_t times) {
-  g_autoptr(Program) program = compile_cached(graph, options);
+  g_autoptr(Program) program = compile_outline(graph, options);
   cost_add(&needs->cost, program_cost(program), times);
   needs->arena_bytes += program->arena_floats * (int64_t)sizeof(float);
   for (int i = 0; i < graph->loops.count; i++) {
