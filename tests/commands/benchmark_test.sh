@@ -23,7 +23,7 @@ benchmark 0 counts fusion --workloads small.nsm
 says stdout '^\| .small.nsm. \| 1 \| 3 \|'
 benchmark 0 --workloads small.nsm --resume
 if grep -E 'counts|fusion' stderr; then fail "a resumed run measured a row again"; fi
-for name in 'counts cuda' {peers,fusion,threads,switches}' cpu'; do
+for name in 'counts cuda' {peers,fusion,threads,avx2,switches}' cpu'; do
   region "$name f32" > table
   says table '^\| .small.nsm. \| [0-9]'
 done

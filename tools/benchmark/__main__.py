@@ -29,6 +29,7 @@ SECTIONS: dict[str, tuple[Callable[[Runner, Case], Row], Callable[[tables.Rows],
     "fusion": (measure.fusion, tables.fusion),
     "threads": (measure.threads, tables.threads),
     "wide": (measure.wide, tables.wide),
+    "avx2": (measure.avx2, tables.avx2),
     "switches": (measure.switches, tables.switches),
 }
 
@@ -64,7 +65,9 @@ def parse_arguments() -> argparse.Namespace:
     require_among("peer", args.peers, list(PEER_MODULES))
     if not 0 < args.seconds < math.inf:
         parser.error("--seconds must be above 0")
-    args.sections = args.sections or [name for name in SECTIONS if name != "threads" or args.device == "cpu"]
+    args.sections = args.sections or [
+        name for name in SECTIONS if name not in ("threads", "avx2") or args.device == "cpu"
+    ]
     return args
 
 
@@ -127,7 +130,7 @@ def run(args: argparse.Namespace) -> None:
         raise BenchmarkError("these sections have none of these workloads")
     if args.resume:
         work = [(name, case) for name, case in work if case.name not in results.tables.get(region_of(name, args), {})]
-    if any(section in ("peers", "wide") and case.has_peers for section, case in work):
+    if any(section in ("peers", "wide", "avx2") and case.has_peers for section, case in work):
         require_peers(args.peers)
     try:
         failures = measure_rows(work, results, args)

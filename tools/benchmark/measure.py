@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,14 @@ Figures = dict[str, Any]  # as one process printed them
 Row = dict[str, Figures]  # by contender
 
 PEER_MODULES = {"torch": "torch", "torch-compile": "torch", "jax": "jax"}
+HELD_TO_AVX2 = {
+    "NSM_NO_AVX512": "1",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+}
 COUNTS = ("launches", "flops", "bytes_moved", "arena_bytes")
 
 
@@ -39,6 +47,7 @@ class Runner:
     precision: str
     seconds: float
     peers: tuple[str, ...]
+    environment: dict[str, str] = field(default_factory=dict)
 
     def command(self, verb: str, case: Case, *options: str) -> list[str]:
         target = ["--device", self.device, "--precision", self.precision]
@@ -50,13 +59,13 @@ class Runner:
 
     def time(self, case: Case, *options: str, cache: str | None = None) -> Figures:
         command = self.command("bench", case, "--seconds", str(self.seconds), *options)
-        return figures_of(command, {"NSM_CACHE_DIR": cache} if cache else None)
+        return figures_of(command, self.environment | ({"NSM_CACHE_DIR": cache} if cache else {}))
 
     def time_peer(self, case: Case, peer: str) -> Figures:
         """A peer counts at its faster of the precision and f32, which on a CPU is often f32."""
         command = [sys.executable, str(ROOT / "tools" / "peers" / "run.py"), "time", case.workload, *case.options]
         command += ["--peer", peer, "--device", self.device, "--seconds", str(self.seconds)]
-        runs = [figures_of([*command, "--dtype", dtype]) for dtype in sorted({self.precision, "f32"})]
+        runs = [figures_of([*command, "--dtype", dtype], self.environment) for dtype in sorted({self.precision, "f32"})]
         return min(runs, key=lambda run: run["ms_per_step"]) | {"peak_mib": min(run["peak_mib"] for run in runs)}
 
 
@@ -85,6 +94,10 @@ def peers(runner: Runner, case: Case) -> Row:
 def wide(runner: Runner, case: Case) -> Row:
     """torch.compile would take minutes for each size."""
     return beside_peers(replace(runner, peers=tuple(peer for peer in runner.peers if peer != "torch-compile")), case)
+
+
+def avx2(runner: Runner, case: Case) -> Row:
+    return wide(replace(runner, environment=HELD_TO_AVX2), case)
 
 
 def fusion(runner: Runner, case: Case) -> Row:

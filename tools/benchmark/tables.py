@@ -86,6 +86,13 @@ def wide(rows: Rows) -> str:
     return markdown(head, body + mean_line(head, "Speed-up", map(speed_up, rows.values())), labels=2)
 
 
+def avx2(rows: Rows) -> str:
+    present, columns = comparison_head(rows)
+    head = ["Workload", *columns]
+    body = [[f"`{name}`", *comparison(row, present)] for name, row in rows.items()]
+    return markdown(head, body + mean_line(head, "Speed-up", map(speed_up, rows.values())))
+
+
 def pair(fused: Figures, unfused: Figures, key: str, unit: float = 1) -> list[str]:
     return [f"{run[key]:,}" if key == "launches" else number(run[key] / unit) for run in (fused, unfused)]
 

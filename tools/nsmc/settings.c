@@ -98,7 +98,7 @@ static void add_shared_options(GOptionGroup *group, SharedOptions takes, Setting
     {layout, {"initial", 0, 0, text, &settings->initial, "The frame before each field's first, or none", "A"}},
     {TAKES_DEVICE, {"device", 0, G_OPTION_FLAG_FILENAME, callback, parse_device, "Default: auto", DEVICES}},
     {TAKES_DEVICE, {"precision", 0, G_OPTION_FLAG_FILENAME, callback, parse_precision,
-                    "Of the operands of products, on a GPU; default: f32", PRECISIONS}},
+                    "Of the operands of products; default: f32", PRECISIONS}},
     {TAKES_THREADS, {"threads", 0, 0, G_OPTION_ARG_INT, &settings->engine.threads,
                      "Default: all that this process may use", "N"}},
     {TAKES_SEED, {"seed", 0, 0, G_OPTION_ARG_INT, &settings->seed, "Default: 0", "N"}},

@@ -197,8 +197,9 @@ def check_goldens(args: argparse.Namespace) -> None:
 
 def main() -> None:
     if "GLIBC_TUNABLES" not in os.environ:
-        # A pinned OPENBLAS_CORETYPE would hold PyTorch to older vector instructions.
-        env = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
+        # A pinned OPENBLAS_CORETYPE would hold PyTorch to older vector instructions, unasked.
+        kept = "OPENBLAS_CORETYPE" if "ATEN_CPU_CAPABILITY" in os.environ else None
+        env = {key: value for key, value in os.environ.items() if key == kept or not key.startswith("OPENBLAS_")}
         os.execve(sys.executable, [sys.executable, *sys.argv], env | {"GLIBC_TUNABLES": MALLOC_TUNING})
     # torch.compile must find the compiler of this environment, activated or not.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])

@@ -65,6 +65,11 @@ static GBytes *compile_file(const char *source_path, const char *library_path, G
   g_ptr_array_add(command, (char *)compiler_name());
   for (const char *const *flag = FLAGS; *flag; flag++)
     g_ptr_array_add(command, (char *)*flag);
+#if defined(__x86_64__)
+  if (host_lanes() < 16)
+    g_ptr_array_add(command,
+                    "-mno-avx512f"); // which the processor may have, though the user has ruled it out
+#endif
   const char *files[] = {source_path, "-o", library_path, "-lm", NULL};
   for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
     g_ptr_array_add(command, (char *)files[i]);

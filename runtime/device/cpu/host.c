@@ -15,7 +15,7 @@ typedef struct {
 
 static VectorUnit vector_unit(void) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f"))
+  if (__builtin_cpu_supports("avx512f") && !g_getenv("NSM_NO_AVX512"))
     return (VectorUnit){"AVX-512", 16};
   if (__builtin_cpu_supports("avx2"))
     return (VectorUnit){"AVX2", 8};
@@ -36,7 +36,7 @@ const char *host_vector_name(void) {
 // Intel's processors have the instruction too, but do no more with it in a cycle than in float32.
 bool host_gains_from_bf16(void) {
 #if defined(__x86_64__)
-  return __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+  return host_lanes() == 16 && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
 #else
   return false;
 #endif
