@@ -35,6 +35,7 @@ need libhdf5-dev has_hdf5
 need libnetcdf-dev has_library netcdf
 need libmatio-dev has_library matio
 need liblzf-dev has_library liblzf
+need zlib1g-dev has_library zlib
 need libkissfft-dev has_library kissfft-float
 need libcmocka-dev has_library cmocka
 install_needed

@@ -4,33 +4,10 @@
 #include "runtime/files/json.h"
 #include "runtime/files/safetensors.h"
 
-#include <math.h>
-
 #define VERSION_KEY "nsm.format_version"
 #define MODULE_KEY "nsm.module"
 #define DATA_KEY "nsm.data"
 #define PROTOCOL_KEY "nsm.protocol"
-
-// The format allows only strings in the metadata, so each entry is JSON text. Takes the reference.
-static void set_entry(TensorSet *set, const char *key, json_t *value) {
-  g_autoptr(GString) text = json_to_text(value, JSON_COMPACT | JSON_ENCODE_ANY);
-  json_object_set_new(set->metadata, key, json_string(text->str));
-  json_decref(value);
-}
-
-static json_t *get_entry(const TensorSet *set, const char *key) {
-  return json_loads(json_string_value(json_object_get(set->metadata, key)), JSON_DECODE_ANY, NULL);
-}
-
-static bool check_finite(const TensorSet *set, GError **error) {
-  for (int i = 0; i < set->tensors.count; i++) {
-    const HostTensor *tensor = &set->tensors.items[i];
-    for (int64_t j = 0, count = shape_count(tensor->shape); j < count; j++)
-      if (!isfinite(tensor->values[j]))
-        return fail_with(error, "the model's `%s` is not finite", tensor->name);
-  }
-  return true;
-}
 
 static json_t *count_or_null(int64_t count) {
   return count ? json_integer(count) : json_null();
@@ -50,17 +27,17 @@ bool model_file_write(const ModelDescription *description, Engine *engine, const
                                description->cadence.restarts);
 
   g_autoptr(TensorSet) set = tensors_create();
-  set_entry(set, VERSION_KEY, json_integer(MODEL_FORMAT_VERSION));
-  set_entry(set, MODULE_KEY, module_save(description->module));
-  set_entry(set, DATA_KEY, data);
-  set_entry(set, PROTOCOL_KEY, protocol);
+  tensors_set_entry(set, VERSION_KEY, json_integer(MODEL_FORMAT_VERSION));
+  tensors_set_entry(set, MODULE_KEY, module_save(description->module));
+  tensors_set_entry(set, DATA_KEY, data);
+  tensors_set_entry(set, PROTOCOL_KEY, protocol);
   return tensors_fetch(set, PARAMETER_PREFIX, engine, error) &&
-         tensors_fetch(set, DATA_PREFIX, engine, error) && check_finite(set, error) &&
+         tensors_fetch(set, DATA_PREFIX, engine, error) && tensors_check_finite(set, error) &&
          safetensors_write(set, path, error);
 }
 
 static bool check_version(const TensorSet *set, GError **error) {
-  g_autoptr(JsonValue) entry = get_entry(set, VERSION_KEY);
+  g_autoptr(JsonValue) entry = tensors_entry(set, VERSION_KEY);
   json_int_t version = json_integer_value(entry);
   if (version < 1)
     return fail_with(error,
@@ -78,7 +55,7 @@ static bool fail_damaged(const char *name, GError **error) {
 }
 
 static bool read_entry(const TensorSet *set, const char *key, const Option *options, GError **error) {
-  g_autoptr(JsonValue) entry = get_entry(set, key);
+  g_autoptr(JsonValue) entry = tensors_entry(set, key);
   Request request = {.function = key, .named = entry, .place = key};
   return (json_is_object(entry) && request_read(&request, options, NULL)) || fail_damaged(key, error);
 }
@@ -119,7 +96,7 @@ static bool read_time(const TensorSet *set, const char *name, double *time, GErr
 
 static bool check_tensors(const TensorSet *set, ModelDescription *description, GError **error) {
   DataFacts facts = description->facts;
-  return check_finite(set, error) && check_shape(set, DATA_MEAN, SHAPE(facts.channels), error) &&
+  return tensors_check_finite(set, error) && check_shape(set, DATA_MEAN, SHAPE(facts.channels), error) &&
          check_shape(set, DATA_STD, SHAPE(facts.channels), error) &&
          check_shape(set, DATA_BOUNDS, SHAPE(2, space_dimensions(facts)), error) &&
          (facts.points != POINTS_GRID || check_shape(set, DATA_GRID, points_shape(facts), error)) &&
@@ -128,7 +105,7 @@ static bool check_tensors(const TensorSet *set, ModelDescription *description, G
 }
 
 static bool read_module(ModelFile *model, GError **error) {
-  g_autoptr(JsonValue) saved = get_entry(model->tensors, MODULE_KEY);
+  g_autoptr(JsonValue) saved = tensors_entry(model->tensors, MODULE_KEY);
   if (!saved)
     return fail_damaged(MODULE_KEY, error);
   model->description.module = module_restore(saved, error);

@@ -1,5 +1,8 @@
 #include "runtime/files/tensors.h"
 
+#include "runtime/files/json.h"
+
+#include <math.h>
 #include <string.h>
 
 TensorSet *tensors_create(void) {
@@ -34,6 +37,26 @@ int tensors_count(const TensorSet *set, const char *prefix) {
   for (int i = 0; i < set->tensors.count; i++)
     count += g_str_has_prefix(set->tensors.items[i].name, prefix);
   return count;
+}
+
+void tensors_set_entry(TensorSet *set, const char *key, json_t *value) {
+  g_autoptr(GString) text = json_to_text(value, JSON_COMPACT | JSON_ENCODE_ANY);
+  json_object_set_new(set->metadata, key, json_string(text->str));
+  json_decref(value);
+}
+
+json_t *tensors_entry(const TensorSet *set, const char *key) {
+  return json_loads(json_string_value(json_object_get(set->metadata, key)), JSON_DECODE_ANY, NULL);
+}
+
+bool tensors_check_finite(const TensorSet *set, GError **error) {
+  for (int i = 0; i < set->tensors.count; i++) {
+    const HostTensor *tensor = &set->tensors.items[i];
+    for (int64_t j = 0, count = shape_count(tensor->shape); j < count; j++)
+      if (!isfinite(tensor->values[j]))
+        return fail_with(error, "the model's `%s` is not finite", tensor->name);
+  }
+  return true;
 }
 
 bool tensors_send(const TensorSet *set, const char *prefix, Engine *engine, GError **error) {

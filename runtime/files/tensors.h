@@ -28,6 +28,13 @@ float *tensors_add(TensorSet *set, const char *name, Shape shape);
 // NULL if there is none.
 const HostTensor *tensors_find(const TensorSet *set, const char *name);
 
+// The format allows only strings in the metadata, so each entry is JSON text. The first takes the reference,
+// and the second gives a new one, or NULL.
+void tensors_set_entry(TensorSet *set, const char *key, json_t *value);
+json_t *tensors_entry(const TensorSet *set, const char *key);
+
+bool tensors_check_finite(const TensorSet *set, GError **error);
+
 // Each of these concerns the tensors whose names begin with `prefix`.
 int tensors_count(const TensorSet *set, const char *prefix);
 bool tensors_send(const TensorSet *set, const char *prefix, Engine *engine, GError **error);

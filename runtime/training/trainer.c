@@ -11,19 +11,22 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 struct Trainer {
+  Engine *engine;
   Executable *executable;
   const PlannedStage *stage;
   TrainingWatch watch;
   Source source;
   Dataset *latents;       // of the training data, if the stage encodes it
+  TensorSet *encoder;     // the ENCODER_* of those latents
   Draw *draws;            // of the latest step
   ResidentData *resident; // if the device gathers the batches,
   Stream *stream;         // or this if they come from disk,
   Batch *batch;           // or else this
   Channel *losses;
-  int64_t seed, steps_started, steps_done;
+  int64_t seed, first_step, steps_started, steps_done;
 };
 
 // So that their statistics leave them out.
@@ -79,9 +82,11 @@ static bool check_usable(const Trainer *trainer, GError **error) {
       trainer->source.cases->name, trainer->stage->name);
 }
 
-// A sample that is of no use gives its place to one from another order.
+// The position counts from this trainer's first step. A sample that is of no use gives its place to one from
+// another order.
 static Draw draw(const void *context, int64_t position) {
   const Trainer *trainer = context;
+  position += trainer->first_step * trainer->stage->batch;
   const Sampler *sampler = &trainer->stage->sampler;
   int64_t number = draw_number(sampler, trainer->seed, position);
   for (uint64_t order = 1; !is_usable(trainer, number); order++)
@@ -104,24 +109,88 @@ static bool connect_data(Trainer *trainer, Engine *engine, GError **error) {
   return (trainer->batch = batch_create(engine, &gathers, error));
 }
 
-Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed,
+// ---- Beginning, or going on
+
+static void copy_tensor(TensorSet *to, const HostTensor *tensor) {
+  memcpy(tensors_add(to, tensor->name, tensor->shape), tensor->values,
+         shape_count(tensor->shape) * sizeof(float));
+}
+
+// A stage that trains its own encoder goes on with the latents that it began with.
+static bool restore_encoder(Engine *engine, const TensorSet *tensors, GError **error) {
+  for (int i = 0; i < tensors->tensors.count; i++) {
+    const HostTensor *tensor = &tensors->tensors.items[i];
+    if (g_str_has_prefix(tensor->name, ENCODER_PREFIX PARAMETER_PREFIX) &&
+        !engine_write(engine, tensor->name + strlen(ENCODER_PREFIX), tensor->shape, tensor->values, error))
+      return false;
+  }
+  return true;
+}
+
+static bool remember_encoder(Trainer *trainer, const Graph *encoding, GError **error) {
+  for (int i = 0; i < encoding->variables.count; i++) {
+    const Variable *used = &encoding->variables.items[i],
+                   *trained = graph_variable(trainer->stage->step, used->name);
+    if (used->role != ROLE_PARAMETER || !trained || trained->next == NO_NODE)
+      continue;
+    g_autofree char *name = g_strconcat(ENCODER_PREFIX, used->name, NULL);
+    if (!engine_read(trainer->engine, used->name, tensors_add(trainer->encoder, name, used->shape), error))
+      return false;
+  }
+  return true;
+}
+
+static bool restore_state(Engine *engine, Snapshot start, GError **error) {
+  g_auto(GStrv) names = engine_names(engine, STATE_PREFIX);
+  for (char **name = names; *name; name++)
+    if (!tensors_find(start.tensors, *name))
+      return fail_with(error, "the checkpoint lacks `%s`", *name);
+  return tensors_send(start.tensors, STATE_PREFIX, engine, error) &&
+         tensors_send(start.tensors, PARAMETER_PREFIX, engine, error) &&
+         engine_write_scalar(engine, CLOCK_STEP, (double)start.position.step, error);
+}
+
+bool trainer_fetch_state(const Trainer *trainer, TensorSet *set, GError **error) {
+  for (int i = 0; i < trainer->encoder->tensors.count; i++)
+    copy_tensor(set, &trainer->encoder->tensors.items[i]);
+  return tensors_fetch(set, STATE_PREFIX, trainer->engine, error);
+}
+
+static void tell(const Trainer *trainer, double loss) {
+  if (trainer->watch.observer)
+    trainer->watch.observer(trainer->watch.context, trainer->stage, trainer->steps_done, loss);
+}
+
+Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, Snapshot start, int64_t seed,
                         TrainingWatch watch, GError **error) {
-  const PlannedStage *planned = &plan->stages[stage];
+  const PlannedStage *planned = &plan->stages[start.position.stage];
+  int64_t step = start.position.step;
   g_autoptr(Trainer) trainer = g_new(Trainer, 1);
-  *trainer = (Trainer){.stage = planned,
+  *trainer = (Trainer){.engine = engine,
+                       .stage = planned,
                        .watch = watch,
                        .source = source_of(plan->dataset, plan->split.training),
-                       .seed = seed};
-  bool ready = check_usable(trainer, error) &&
-               engine_write_scalar(engine, DATA_STEP, planned->time_step, error) &&
-               (!planned->encodes || encode_data(trainer, engine, plan, error)) &&
-               prepare_inputs(engine, planned->step, &trainer->source, error) &&
-               engine_start_clock(engine, planned->steps, seed, error) &&
-               engine_initialize(engine, planned->step, error) &&
-               (trainer->executable = executable_create(engine, planned->step, error)) &&
-               (trainer->losses = channel_create(engine, OUTPUT_LOSS, SCALAR_SHAPE, TO_HOST, error)) &&
-               connect_data(trainer, engine, error);
-  return ready ? g_steal_pointer(&trainer) : NULL;
+                       .encoder = tensors_create(),
+                       .seed = seed,
+                       .first_step = step,
+                       .steps_started = step,
+                       .steps_done = step};
+  bool ready =
+      check_usable(trainer, error) && engine_write_scalar(engine, DATA_STEP, planned->time_step, error) &&
+      (step == 0 || restore_encoder(engine, start.tensors, error)) &&
+      (!planned->encodes ||
+       (encode_data(trainer, engine, plan, error) && remember_encoder(trainer, plan->encoding, error))) &&
+      prepare_inputs(engine, planned->step, &trainer->source, error) &&
+      engine_start_clock(engine, planned->steps, seed, error) &&
+      engine_initialize(engine, planned->step, error) &&
+      (trainer->executable = executable_create(engine, planned->step, error)) &&
+      (step == 0 || restore_state(engine, start, error)) &&
+      (trainer->losses = channel_create(engine, OUTPUT_LOSS, SCALAR_SHAPE, TO_HOST, error)) &&
+      connect_data(trainer, engine, error);
+  if (!ready)
+    return NULL;
+  tell(trainer, NAN);
+  return g_steal_pointer(&trainer);
 }
 
 void trainer_destroy(Trainer *trainer) {
@@ -131,6 +200,7 @@ void trainer_destroy(Trainer *trainer) {
   g_clear_pointer(&trainer->batch, batch_destroy);
   g_clear_pointer(&trainer->losses, channel_destroy);
   g_clear_pointer(&trainer->latents, dataset_destroy);
+  tensors_destroy(trainer->encoder);
   g_free(trainer->draws);
   g_free(trainer);
 }
@@ -143,19 +213,16 @@ bool trainer_gathers_on_device(const Trainer *trainer) {
   return trainer->resident;
 }
 
+// ---- Steps
+
 static bool feed(Trainer *trainer, GError **error) {
   if (trainer->stream)
     return stream_send(trainer->stream, error);
   int64_t batch = trainer->stage->batch;
   for (int64_t slot = 0; slot < batch; slot++)
-    trainer->draws[slot] = draw(trainer, trainer->steps_started * batch + slot);
+    trainer->draws[slot] = draw(trainer, (trainer->steps_started - trainer->first_step) * batch + slot);
   return trainer->resident ? resident_data_gather(trainer->resident, trainer->draws, error)
                            : batch_send(trainer->batch, trainer->draws, error);
-}
-
-static void tell(const Trainer *trainer, double loss) {
-  if (trainer->watch.observer)
-    trainer->watch.observer(trainer->watch.context, trainer->stage, trainer->steps_done, loss);
 }
 
 static bool receive_loss(Trainer *trainer, GError **error) {
@@ -186,25 +253,4 @@ bool trainer_wait(Trainer *trainer, GError **error) {
     if (!receive_loss(trainer, error))
       return false;
   return true;
-}
-
-static bool train_stage(Engine *engine, const TrainingPlan *plan, int stage, int64_t seed,
-                        TrainingWatch watch, GError **error) {
-  g_autoptr(Trainer) trainer = trainer_create(engine, plan, stage, seed, watch, error);
-  if (!trainer)
-    return false;
-  tell(trainer, NAN);
-  for (int64_t step = 0; step < trainer->stage->steps; step++)
-    if (!trainer_step(trainer, error))
-      return false;
-  return trainer_wait(trainer, error);
-}
-
-bool train(Engine *engine, const TrainingPlan *plan, int64_t seed, TrainingWatch watch, GError **error) {
-  if (!write_data_variables(engine, plan->dataset, plan->split.training, plan->cadence, error))
-    return false;
-  for (int stage = 0; stage < plan->stage_count; stage++)
-    if (!train_stage(engine, plan, stage, seed, watch, error))
-      return false;
-  return engine_write_scalar(engine, DATA_STEP, plan->cadence.step, error);
 }

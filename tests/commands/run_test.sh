@@ -32,16 +32,6 @@ refuses 1 'is not finite' train tiny.nsm -D rate=1e300 -D steps=1 -o kept
 rmdir kept || fail "a diverged run changed a folder that was there"
 refuses 1 'out: the folder holds no' run tiny.nsm --data out
 
-cp tiny.nsm killed.nsm
-mkfifo messages
-"$nsmc" run killed.nsm -D steps=1000000 2> messages &
-exec 3< messages
-grep -qm 1 '^model:' <&3 || fail "the run did not start"
-kill $!
-wait $! || true
-exec 3<&-
-[[ ! -e out/killed ]] || fail "a killed run left its folder"
-
 # A second stage, with a batch of its own, keeps the weights and sets the protocol.
 cat tiny.nsm - > stages.nsm << 'END'
 train again(batch = 5, epochs = 2) {

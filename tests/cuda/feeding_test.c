@@ -1,8 +1,8 @@
 // Batches on their way to a GPU and results on their way back, while the host runs ahead.
 #include "ops/ops.h"
 #include "runtime/prediction/mapper.h"
+#include "runtime/training/course.h"
 #include "runtime/training/order.h"
-#include "runtime/training/trainer.h"
 #include "tests/cuda/doubles/select.h"
 #include "tests/support/test.h"
 
@@ -104,6 +104,8 @@ typedef struct {
 
 static void check_loss(void *context, const PlannedStage *stage, int64_t done, double loss) {
   Listener *listener = context;
+  if (done == 0)
+    return;
   assert_int_equal(done, ++listener->told);
   assert_int_equal(loss, checksum(listener->dataset, &stage->sampler, done - 1));
 }
@@ -118,8 +120,8 @@ static DoubleCounts assert_trains(const Dataset *dataset, DeviceKind device, Gat
   PlannedStage stage = plan_stage(graph);
   TrainingPlan plan = plan_of(dataset, &stage);
   Listener listener = {.dataset = dataset};
-  g_autoptr(Trainer) trainer =
-      trainer_create(engine, &plan, 0, SEED, (TrainingWatch){.observer = check_loss, &listener}, &error);
+  g_autoptr(Trainer) trainer = trainer_create(engine, &plan, (Snapshot){0}, SEED,
+                                              (TrainingWatch){.observer = check_loss, &listener}, &error);
   assert_no_error(error);
   assert_int_equal(trainer_gathers_on_device(trainer), gathering == GATHERED_ON_DEVICE);
   assert_true(engine_wait(engine, NULL));
@@ -172,7 +174,7 @@ static void a_loss_that_is_not_finite_names_its_step(void **state) {
     PlannedStage stage = plan_stage(graph);
     TrainingPlan plan = plan_of(*state, &stage);
     GError *error = NULL;
-    assert_false(train(engine, &plan, SEED, (TrainingWatch){0}, &error));
+    assert_false(train(engine, &plan, (Course){.seed = SEED}, &error));
     g_autofree char *message = g_strdup_printf("infinite at step %d of", bad_steps[i]);
     assert_error_says(&error, message);
   }

@@ -2,12 +2,14 @@
 
 #include "runtime/files/model_file.h"
 #include "tools/nsmc/advice.h"
+#include "tools/nsmc/checkpointer.h"
 #include "tools/nsmc/data_warnings.h"
+#include "tools/nsmc/interrupt.h"
 #include "tools/nsmc/report.h"
 
-#include <errno.h>
 #include <glib/gstdio.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 Fit *fit_prepare(const Settings *settings, FitAim aim, GError **error) {
@@ -30,63 +32,8 @@ void fit_destroy(Fit *fit) {
   g_clear_pointer(&fit->test, rollout_destroy);
   g_clear_pointer(&fit->plan, training_plan_destroy);
   g_clear_pointer(&fit->experiment, experiment_destroy);
-  g_free(fit->model_path);
-  g_free(fit->metrics_path);
+  g_clear_pointer(&fit->folder, run_folder_release);
   g_free(fit);
-}
-
-// ---- The output folder
-
-// out/NAME, out/NAME-2... Making the folder is what claims it, so runs that start together get one each.
-static char *make_fresh_folder(const char *source, GError **error) {
-  g_autofree char *name = g_path_get_basename(source);
-  if (g_str_has_suffix(name, ".nsm"))
-    *strrchr(name, '.') = '\0';
-  for (int number = 1;; number++) {
-    g_autofree char *folder =
-        number == 1 ? g_strdup_printf("out/%s", name) : g_strdup_printf("out/%s-%d", name, number);
-    if (g_mkdir_with_parents("out", 0777) == 0 && g_mkdir(folder, 0777) == 0)
-      return g_steal_pointer(&folder);
-    if (errno != EEXIST) {
-      fail_with(error, "cannot make the folder %s: %s; choose another with -o", folder, g_strerror(errno));
-      return NULL;
-    }
-  }
-}
-
-// Makes the folder and sets the paths of the results for `use`. A folder that is new goes again if that
-// leaves it empty, so a run that fails or is killed leaves none.
-static bool with_folder(Fit *fit, bool (*use)(const Fit *, GError **), GError **error) {
-  const Settings *settings = fit->experiment->settings;
-  bool existed = settings->output && g_file_test(settings->output, G_FILE_TEST_EXISTS);
-  g_autofree char *folder =
-      settings->output ? g_strdup(settings->output) : make_fresh_folder(settings->operand, error);
-  if (!folder)
-    return false;
-  if (g_mkdir_with_parents(folder, 0777) != 0)
-    return fail_with(error, "cannot make the folder %s: %s", folder, g_strerror(errno));
-  g_free(fit->model_path);
-  g_free(fit->metrics_path);
-  fit->model_path = g_build_filename(folder, MODEL_FILE_NAME, NULL);
-  fit->metrics_path = g_build_filename(folder, "metrics.json", NULL);
-  bool used = use(fit, error);
-  if (!existed)
-    g_rmdir(folder);
-  return used;
-}
-
-static bool check_results(const Fit *fit, GError **error) {
-  const Settings *settings = fit->experiment->settings;
-  const char *paths[] = {fit->model_path, fit->metrics_path};
-  for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-    if (!settings->force && g_file_test(paths[i], G_FILE_TEST_EXISTS))
-      return fail_with(error, "%s exists; choose another folder with -o, or replace it with --force",
-                       paths[i]);
-    if (!settings_check_output(settings, paths[i], NULL, error) ||
-        !check_output_spares(fit->experiment->dataset, paths[i], error))
-      return false;
-  }
-  return true;
 }
 
 // ---- What the user is told
@@ -148,6 +95,7 @@ typedef struct {
   const Engine *engine;
   char *device; // as it was last described
   double loss;  // a moving average, since one batch's loss jumps about
+  int64_t averaged;
 } Display;
 
 // Compiling a stage may have put the device on a slower path.
@@ -162,10 +110,11 @@ static void show_changes(Display *display) {
 static void show_step(void *context, const PlannedStage *stage, int64_t done, double loss) {
   enum { AVERAGED_STEPS = 20 };
   Display *display = context;
-  if (done == 0)
+  display->averaged = isnan(loss) ? 0 : MIN(display->averaged + 1, AVERAGED_STEPS);
+  if (isnan(loss))
     show_changes(display);
   else
-    display->loss += (loss - display->loss) / (double)MIN(done, AVERAGED_STEPS);
+    display->loss += (loss - display->loss) / (double)display->averaged;
   if (!progress_due(display->progress, done, stage->steps))
     return;
   g_autofree char *note = g_strdup_printf("loss %#.4g", display->loss);
@@ -186,24 +135,31 @@ static bool save(const Fit *fit, GError **error) {
   for (const Graph **graph = graphs.items; *graph; graph++)
     if (!engine_initialize(fit->engine, *graph, error))
       return false;
-  if (!model_file_write(&description, fit->engine, fit->model_path, error))
+  if (!model_file_write(&description, fit->engine, fit->folder->model, error))
     return false;
   // Any metrics there are those of the model that was just replaced.
-  g_unlink(fit->metrics_path);
+  g_unlink(fit->folder->metrics);
   return true;
 }
 
 bool fit_train(Fit *fit, GError **error) {
   const Settings *settings = fit->experiment->settings;
   fit->engine = open_engine(settings, &fit->progress, error);
-  if (!fit->engine || !experiment_load(fit->experiment, error) || !with_folder(fit, check_results, error))
+  if (!fit->engine || !experiment_load(fit->experiment, error) ||
+      !(fit->folder = run_folder_claim(settings, error)) ||
+      !run_folder_check(fit->folder, settings, fit->experiment->dataset, error))
     return false;
   introduce(fit);
+  g_auto(Checkpointer) checkpointer = {0};
+  if (!checkpointer_open(&checkpointer, fit->experiment, fit->plan, fit->engine, fit->folder, error))
+    return false;
   Display display = {
       .progress = &fit->progress, .engine = fit->engine, .device = g_strdup(engine_describe(fit->engine))};
   TrainingWatch watch = {show_step, &display, {.report = progress_of_encoding, &fit->progress}};
-  bool trained = train(fit->engine, fit->plan, settings->seed, watch, error);
+  Course course = {settings->seed, checkpointer.start, watch, checkpointer_keeper(&checkpointer)};
+  interrupts_defer();
+  bool trained = train(fit->engine, fit->plan, course, error);
+  interrupts_allow();
   g_free(display.device);
-  return trained ? with_folder(fit, save, error)
-                 : advise_on_training(fit->experiment, fit->plan, fit->engine, error);
+  return trained ? save(fit, error) : advise_on_training(fit->experiment, fit->plan, fit->engine, error);
 }

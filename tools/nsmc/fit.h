@@ -5,13 +5,14 @@
 #include "runtime/training/trainer.h"
 #include "tools/nsmc/experiment.h"
 #include "tools/nsmc/progress.h"
+#include "tools/nsmc/run_folder.h"
 
 typedef struct {
   Experiment *experiment;
   TrainingPlan *plan;
   Rollout *test; // NULL if the file does not say how it predicts
   Engine *engine;
-  char *model_path, *metrics_path;
+  RunFolder *folder;
   Progress progress;
 } Fit;
 
@@ -22,5 +23,5 @@ Fit *fit_prepare(const Settings *settings, FitAim aim, GError **error);
 void fit_destroy(Fit *fit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fit, fit_destroy)
 
-// Gets the data, tries the output folder, trains every stage and writes the model.
+// Gets the data, claims the output folder, trains every stage that is left and writes the model.
 bool fit_train(Fit *fit, GError **error);

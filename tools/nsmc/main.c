@@ -1,5 +1,6 @@
 // nsmc never calls setlocale: text passes through as UTF-8 bytes, and numbers always have a decimal point.
 #include "tools/nsmc/commands.h"
+#include "tools/nsmc/interrupt.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -81,5 +82,8 @@ int main(int argument_count, char **arguments) {
   g_set_print_handler(print_unconverted);
   g_autoptr(GError) error = NULL;
   const Command *command = NULL;
-  return dispatch(arguments + 1, &command, &error) && flush_results(&error) ? 0 : report(error, command);
+  int status =
+      dispatch(arguments + 1, &command, &error) && flush_results(&error) ? 0 : report(error, command);
+  interrupt_deliver();
+  return status;
 }

@@ -10,7 +10,7 @@
 
 static bool report(const Fit *fit, const json_t *metrics, GError **error) {
   g_autoptr(GString) text = format_json(metrics);
-  if (!output_write(fit->metrics_path, text->str, text->len, error))
+  if (!output_write(fit->folder->metrics, text->str, text->len, error))
     return false;
   if (fit->experiment->settings->json) {
     fputs(text->str, stdout);
@@ -28,7 +28,7 @@ static bool run_command(const Command *command, char **arguments, GError **error
   g_autoptr(Fit) fit = fit_prepare(&settings, FIT_AND_TEST, error);
   if (!fit || !fit_train(fit, error))
     return false;
-  fprintf(stderr, "wrote %s\n", fit->model_path);
+  fprintf(stderr, "wrote %s\n", fit->folder->model);
 
   warn_of_frames_left_out(fit->test);
   g_auto(Forecast) forecast = {0};
@@ -44,7 +44,7 @@ const Command RUN_COMMAND = {
     .name = "run",
     .usage = "FILE.nsm [-o FOLDER]",
     .summary = "Train, test, and write model.safetensors and metrics.json",
-    .takes =
-        TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_OUTPUT | TAKES_FORCE | TAKES_SWITCHES | TAKES_JSON,
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_OUTPUT | TAKES_FORCE | TAKES_CHECKPOINTS |
+             TAKES_SWITCHES | TAKES_JSON,
     .run = run_command,
 };

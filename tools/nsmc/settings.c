@@ -78,6 +78,12 @@ static void add_shared_options(GOptionGroup *group, SharedOptions takes, Setting
     {TAKES_OUTPUT, {"output", 'o', 0, text, &settings->output, "Where the result goes", "PATH"}},
     {TAKES_FORCE, {"force", 0, 0, G_OPTION_ARG_NONE, &settings->force,
                    "Replace the results of an earlier run", NULL}},
+    {TAKES_CHECKPOINTS, {"resume", 0, 0, G_OPTION_ARG_NONE, &settings->resume,
+                         "Go on from the checkpoint in the folder of -o, if it has one", NULL}},
+    {TAKES_CHECKPOINTS, {"checkpoint-every", 0, 0, G_OPTION_ARG_INT, &settings->checkpoint_steps,
+                         "Write a checkpoint after every so many steps", "STEPS"}},
+    {TAKES_CHECKPOINTS, {"checkpoint-minutes", 0, 0, G_OPTION_ARG_DOUBLE, &settings->checkpoint_minutes,
+                         "And at least so often; default: 5", "M"}},
     {TAKES_JSON, {"json", 0, 0, G_OPTION_ARG_NONE, &settings->json, "Print the result as JSON", NULL}},
     {TAKES_DEFINES, {"define", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &settings->defines,
                      "Set a constant to a number, a word or a list: 1,2,4", "NAME=VALUE"}},
@@ -120,6 +126,10 @@ static bool check_values(const Settings *settings, GError **error) {
     return fail_usage(error, "--threads must be from 1 to %d, or 0 for all", MAX_THREADS);
   if (settings->output && !*settings->output)
     return fail_usage(error, "-o must not be empty");
+  if (settings->resume && (!settings->output || settings->force))
+    return fail_usage(error, "--resume needs the run's folder after -o, and does not go with --force");
+  if (settings->checkpoint_steps < 0 || !(settings->checkpoint_minutes >= 0))
+    return fail_usage(error, "--checkpoint-every and --checkpoint-minutes must not be negative");
   for (char **define = settings->defines; define && *define; define++)
     if (**define == '=' || !strchr(*define, '=') || !g_utf8_validate(*define, -1, NULL))
       return fail_usage(error, "-D takes NAME=VALUE in UTF-8, not \"%s\"", *define);

@@ -17,6 +17,7 @@ typedef enum {
   TAKES_FORCE = 1 << 9,
   TAKES_GRAPH = 1 << 10,
   TAKES_LAYOUT = 1 << 11, // those options of TAKES_DATA, without --data
+  TAKES_CHECKPOINTS = 1 << 12,
   TAKES_ENGINE = TAKES_DEVICE | TAKES_THREADS | TAKES_SEED,
 } SharedOptions;
 
@@ -27,8 +28,9 @@ typedef struct {
   GStrv defines;
   char *fields, *axes, *time, *coordinates, *parameters, *statics, *initial;
   EngineOptions engine;
-  int seed;
-  gboolean json, force;
+  int seed, checkpoint_steps;
+  double checkpoint_minutes;
+  gboolean json, force, resume;
 } Settings;
 
 void settings_clear(Settings *settings);

@@ -10,8 +10,8 @@ static bool prepare_training(Workload *workload, Experiment *experiment, int sta
   if (!plan || !experiment_load(experiment, error) ||
       !write_data_variables(workload->engine, plan->dataset, plan->split.training, plan->cadence, error))
     return false;
-  workload->trainer =
-      trainer_create(workload->engine, plan, stage, experiment->settings->seed, (TrainingWatch){0}, error);
+  workload->trainer = trainer_create(workload->engine, plan, (Snapshot){.position.stage = stage},
+                                     experiment->settings->seed, (TrainingWatch){0}, error);
   if (!workload->trainer)
     return advise_on_training(experiment, plan, workload->engine, error);
   workload->graph = plan->stages[stage].step;

@@ -1,0 +1,22 @@
+// The folder of a training run, which one process holds at a time.
+#pragma once
+
+#include "tools/nsmc/settings.h"
+
+typedef struct {
+  char *path, *model, *metrics, *checkpoint;
+  char *draft; // of the next checkpoint
+  char *lock_path;
+  int lock;
+  bool is_new;
+} RunFolder;
+
+// That of -o, or a fresh one. Fails if another run holds it.
+RunFolder *run_folder_claim(const Settings *settings, GError **error);
+// A new folder goes again if it is empty.
+void run_folder_release(RunFolder *folder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunFolder, run_folder_release)
+
+// Fails if the results could not be written, or would replace others unasked.
+bool run_folder_check(const RunFolder *folder, const Settings *settings, const Dataset *dataset,
+                      GError **error);
