@@ -2,6 +2,7 @@
 // can see them.
 #pragma once
 
+#include <assert.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,6 +23,7 @@ typedef struct {
 typedef uint32_t Mask;
 
 static inline Mask mask_of(int member) {
+  assert((unsigned)member < 32);
   return (Mask)1 << member;
 }
 

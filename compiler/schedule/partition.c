@@ -13,6 +13,8 @@
 static const double SHARED_FLOATS_PER_CYCLE = 4;
 // Most of that traffic hides behind arithmetic, and smaller parts win the rest back in cache hits.
 static const double TOLERATED_OVERHEAD = 0.08;
+// Where the only other choice, as for a prime batch, is to hold the activations of all of it.
+static const double OVERHEAD_OF_LAST_RESORT = 0.3;
 // Of a float that waits in memory for the whole batch, beside one that a part adds to in the shared cache.
 static const double COST_OF_KEEPING = 3;
 static const double CYCLES_TO_START_A_STAGE = 200;
@@ -53,7 +55,7 @@ static bool is_cut(Survey survey, int64_t parts) {
          !(survey.sums_batch && COST_OF_KEEPING * survey.own_floats <= (double)parts * survey.shared_floats);
 }
 
-static bool is_cheap(const Schedule *schedule, const Survey *surveys, int64_t parts) {
+static bool is_cheap(const Schedule *schedule, const Survey *surveys, int64_t parts, double tolerated) {
   double work = 0, overhead = 0;
   for (int i = 0; i < schedule->stages.count; i++) {
     work += surveys[i].cycles;
@@ -63,7 +65,7 @@ static bool is_cheap(const Schedule *schedule, const Survey *surveys, int64_t pa
     else
       overhead += COST_OF_KEEPING * surveys[i].own_floats / SHARED_FLOATS_PER_CYCLE;
   }
-  return overhead <= TOLERATED_OVERHEAD * work;
+  return overhead <= tolerated * work;
 }
 
 // The most parts that keep the workers evenly busy and their overhead small; 1 if there is no such number.
@@ -71,8 +73,9 @@ static int64_t choose_parts(const Schedule *schedule, const Survey *surveys) {
   int64_t workers = schedule->target.workers, best = 1;
   for (int64_t parts = 2; parts <= schedule->batch; parts++) {
     double balance = (double)parts / (double)(divide_up(parts, workers) * workers);
+    double tolerated = best == 1 ? OVERHEAD_OF_LAST_RESORT : TOLERATED_OVERHEAD;
     if (schedule->batch % parts == 0 && balance >= LEAST_BALANCE &&
-        (parts <= workers || is_cheap(schedule, surveys, parts)))
+        (parts <= workers || is_cheap(schedule, surveys, parts, tolerated)))
       best = parts;
   }
   return best;

@@ -52,10 +52,11 @@ static bool pays(const Context *context, const Node *node) {
   return (double)op_product_flops(node) / 4 > COST_OF_ROUNDING * rounded;
 }
 
-// Partners lie up to a vector apart, so that pairing them takes no shuffle.
-static NodeId pair_along(Graph *graph, NodeId x, int axis, int lanes) {
+// Along a last axis partners lie up to a vector apart, so that pairing them takes no shuffle. Along another
+// they are neighbours, so that any band of rows holds both.
+static NodeId pair_along(Graph *graph, NodeId x, int axis, int farthest) {
   Shape shape = graph_shape(graph, x);
-  int64_t half = shape.size[axis] /= 2, gap = MIN(half & -half, lanes);
+  int64_t half = shape.size[axis] /= 2, gap = MIN(half & -half, farthest);
   Shape runs = shape_insert(shape_insert(shape, axis + 1, gap), axis + 1, 2);
   runs.size[axis] = half / gap;
   x = op_reshape(graph, x, runs);
@@ -81,11 +82,15 @@ static NodeId rewrite(Graph *graph, NodeId old, const Node *like, const NodeId *
   if (pairing.loop == NO_LOOP)
     return id;
   int64_t half = product.extent[pairing.loop] /= 2;
+  int farthest = 1;
+  for (int side = 0; side < 2; side++)
+    if (pairing.axis[side] == graph_shape(graph, product.operand[side]).rank - 1)
+      farthest = context->lanes;
   for (int side = 0; side < 2; side++) {
     int axis = pairing.axis[side];
     product.operand[side] = pairing.windowed ? pair_halves(graph, product.operand[side], axis,
                                                            half * product.axes[side][axis].step)
-                                             : pair_along(graph, product.operand[side], axis, context->lanes);
+                                             : pair_along(graph, product.operand[side], axis, farthest);
   }
   product.paired = true;
   return op_contract(graph, &product);

@@ -71,6 +71,20 @@ static void cheap_activations_are_made_again(G_GNUC_UNUSED void **state) {
   assert_runs_as_interpreted(graph, &SMALL_CPU, 1e-4);
 }
 
+static void attention_never_holds_all_its_scores(G_GNUC_UNUSED void **state) {
+  enum { HEADS = 3, TOKENS = 8192, ROWS_FOR_EACH_THREAD = 112 };
+  g_autoptr(Graph) graph = gradients_of("import nn\nmodel lift = Linear(48)\nmodel net = SelfAttention(3)\n"
+                                        "forward(x: [1, 8192, 1]) = {loss = sum(square(net(lift(x))))}");
+  for (int variant = 0; variant < 6; variant++) {
+    int threads = (int[]){1, 16, 64}[variant / 2];
+    CompileOptions options =
+        engine_compile_options(&(EngineOptions){DEVICE_CPU, threads, .lanes = 16, .cache_bytes = 1 << 20,
+                                                variant % 2 ? PRECISION_BF16 : PRECISION_F32});
+    g_autoptr(Program) program = compile_outline(graph, &options);
+    assert_in_range(program->arena_floats, 1, (threads + 2L) * ROWS_FOR_EACH_THREAD * HEADS * TOKENS);
+  }
+}
+
 static void rows_that_would_crowd_the_cache_keep_their_values(G_GNUC_UNUSED void **state) {
   g_autoptr(Graph) graph = gradients_of(
       "import nn\nmodel net = Mlp(256)\nforward(x: [2, 40, 128]) = {loss = sum(square(net(x / 8)))}");
@@ -114,6 +128,7 @@ int main(void) {
       cmocka_unit_test(three_wide_convolutions_take_fewer_products),
       cmocka_unit_test(a_large_field_goes_through_its_layers_in_bands),
       cmocka_unit_test(cheap_activations_are_made_again),
+      cmocka_unit_test(attention_never_holds_all_its_scores),
       cmocka_unit_test(rows_that_would_crowd_the_cache_keep_their_values),
       cmocka_unit_test(bf16_rounds_the_operands_of_products_and_no_more),
       cmocka_unit_test(an_outline_counts_what_the_program_does),

@@ -56,6 +56,7 @@ typedef struct {
   Arena *scratch;
   BandChain chain;
   double floats;  // that the members touch in one band
+  double widest;  // the most that one member may touch in a band; a larger one is left to a finer chain
   double workers; // that share each stage if there is no chain
 } Attempt;
 
@@ -75,7 +76,10 @@ static double floats_of(const Stage *stage, const Access *access) {
 // What a float costs a band less than it cost the whole stage, if so many come between two uses in a band.
 static double nearer(const Attempt *attempt, double distance) {
   const Target *target = &attempt->schedule->target;
-  return reuse_cycles(distance * (double)attempt->chain.bands.extent[0] / attempt->workers, target) -
+  double whole = distance * (double)attempt->chain.bands.extent[0];
+  // More workers bring more caches of their own, but hardly more of the shared one.
+  bool spills = whole / attempt->workers * sizeof(float) > (double)target->cache_bytes;
+  return reuse_cycles(whole / (spills ? fmin(attempt->workers, 2) : attempt->workers), target) -
          reuse_cycles(distance, target);
 }
 
@@ -147,6 +151,7 @@ static bool can_be_cut(const Attempt *attempt, const BandMember *member) {
   if (!sums_over_bands(member))
     return true;
   int64_t terms = loops_trips(&stage->loops, stage->loops.reduced & ~mask_of(member->loops.loop[0]));
+  terms *= stage->tiled && stage_factors(stage).multiplication == SCALAR_DOT ? 2 : 1;
   return stage->exprs.items[store->value].combiner == COMBINE_SUM && terms >= SHORTEST_LOOP;
 }
 
@@ -238,7 +243,7 @@ static bool try_to_add(Attempt *attempt, int number, Place input) {
   double tolerated =
       input == MEMBER ? (double)attempt->chain.bands.extent[0] * 4 * CYCLES_TO_START + attempt->chain.gain / 4
                       : 0;
-  if (gain <= -tolerated)
+  if (gain <= -tolerated || touched > attempt->widest)
     return false;
   add_member(attempt, member, gain, touched);
   return true;
@@ -365,6 +370,7 @@ static void try_loop(Attempt attempt, int first, int loop, BandChain *best) {
     BandMember member = {first, stage_copy(attempt.scratch, stage), {{loop}}};
     if (bands < extent)
       stage_split(&member.stage, (Split){loop, extent / bands});
+    attempt.widest = finest ? INFINITY : 2 * cache;
     attempt.chain.bands = (Digits){1, {bands}};
     if (can_be_cut(&attempt, &member))
       grow(attempt, member, best);
