@@ -86,8 +86,8 @@ static Address share_of_next_panel(const Emitter *emitter, const TileProduct *pr
   ahead.lanes = (int)divide_up(product->columns, tiles);
   ahead.offset.offset += steps * product->columns;
   int64_t stride = steps * ahead.lanes;
-  for (int loop = MAX_LOOPS - 1; loop >= 0; loop--) {
-    if (mask_has(loops->reduced & loops_all(loops), loop)) {
+  for (int loop = loops->count - 1; loop >= 0; loop--) {
+    if (mask_has(loops->reduced, loop)) {
       ahead.offset.step[loop] = ahead.offset.step[loop] / product->columns * ahead.lanes;
     } else if (mask_has(rows, loop)) {
       Affine position = emitter->position[loop];

@@ -42,12 +42,7 @@ static bool check_version(const TensorSet *set, GError **error) {
   if (version < 1)
     return fail_with(error,
                      "not a model file: it has no format version; `nsmc run` and `nsmc train` write one");
-  if (version > MODEL_FORMAT_VERSION)
-    return fail_with(error,
-                     "the model has format version %" JSON_INTEGER_FORMAT ", and nsmc " NSM_VERSION
-                     " reads up to version %d; use a newer nsmc",
-                     version, MODEL_FORMAT_VERSION);
-  return true;
+  return check_format_version("model", version, MODEL_FORMAT_VERSION, error);
 }
 
 static bool fail_damaged(const char *name, GError **error) {

@@ -190,6 +190,13 @@ TensorSet *safetensors_read(const char *path, GError **error) {
   return NULL;
 }
 
+bool check_format_version(const char *kind, json_int_t version, int latest, GError **error) {
+  return version <= latest || fail_with(error,
+                                        "the %s has format version %" JSON_INTEGER_FORMAT
+                                        ", and nsmc " NSM_VERSION " reads up to version %d; use a newer nsmc",
+                                        kind, version, latest);
+}
+
 // ---- Writing
 
 static int64_t tensor_bytes(const HostTensor *tensor) {

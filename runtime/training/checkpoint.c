@@ -67,11 +67,8 @@ static bool check_whole(const TensorSet *set, GError **error) {
   json_int_t version = number_at(set, VERSION_KEY);
   if (version < 1)
     return fail_with(error, "not a checkpoint");
-  if (version > CHECKPOINT_FORMAT_VERSION)
-    return fail_with(error,
-                     "the checkpoint has format version %" JSON_INTEGER_FORMAT ", and nsmc " NSM_VERSION
-                     " reads up to version %d; use a newer nsmc",
-                     version, CHECKPOINT_FORMAT_VERSION);
+  if (!check_format_version("checkpoint", version, CHECKPOINT_FORMAT_VERSION, error))
+    return false;
   return number_at(set, CHECKSUM_KEY) == checksum_of(set) ||
          fail_with(error, "the checkpoint is damaged: its checksum does not match");
 }

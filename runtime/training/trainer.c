@@ -26,7 +26,9 @@ struct Trainer {
   Stream *stream;         // or this if they come from disk,
   Batch *batch;           // or else this
   Channel *losses;
-  int64_t seed, first_step, steps_started, steps_done;
+  int64_t seed, first_step;
+  int64_t steps_started; // by this trainer
+  int64_t steps_done;    // of the stage
 };
 
 // So that their statistics leave them out.
@@ -40,7 +42,8 @@ static void drop_empty_frames(Dataset *latents, Source source) {
     }
 }
 
-static bool encode_data(Trainer *trainer, Engine *engine, const TrainingPlan *plan, GError **error) {
+static bool encode_data(Trainer *trainer, const TrainingPlan *plan, GError **error) {
+  Engine *engine = trainer->engine;
   DataUse use = plan->facts.use;
   Tally tally = trainer->watch.encoding;
   tally.total = use.runs * use.frames;
@@ -98,7 +101,8 @@ static Draw draw(const void *context, int64_t position) {
 }
 
 // After the step has its memory, since the data set may only take what is left.
-static bool connect_data(Trainer *trainer, Engine *engine, GError **error) {
+static bool connect_data(Trainer *trainer, GError **error) {
+  Engine *engine = trainer->engine;
   trainer->source.spacing = trainer->stage->sampler.spacing;
   Gathers gathers = list_gathers(trainer->stage->step, trainer->source);
   trainer->draws = g_new(Draw, gathers.batch);
@@ -173,20 +177,19 @@ Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, Snapshot start
                        .encoder = tensors_create(),
                        .seed = seed,
                        .first_step = step,
-                       .steps_started = step,
                        .steps_done = step};
-  bool ready =
-      check_usable(trainer, error) && engine_write_scalar(engine, DATA_STEP, planned->time_step, error) &&
-      (step == 0 || restore_encoder(engine, start.tensors, error)) &&
-      (!planned->encodes ||
-       (encode_data(trainer, engine, plan, error) && remember_encoder(trainer, plan->encoding, error))) &&
-      prepare_inputs(engine, planned->step, &trainer->source, error) &&
-      engine_start_clock(engine, planned->steps, seed, error) &&
-      engine_initialize(engine, planned->step, error) &&
-      (trainer->executable = executable_create(engine, planned->step, error)) &&
-      (step == 0 || restore_state(engine, start, error)) &&
-      (trainer->losses = channel_create(engine, OUTPUT_LOSS, SCALAR_SHAPE, TO_HOST, error)) &&
-      connect_data(trainer, engine, error);
+  bool ready = check_usable(trainer, error) &&
+               engine_write_scalar(engine, DATA_STEP, planned->time_step, error) &&
+               (step == 0 || restore_encoder(engine, start.tensors, error)) &&
+               (!planned->encodes ||
+                (encode_data(trainer, plan, error) && remember_encoder(trainer, plan->encoding, error))) &&
+               prepare_inputs(engine, planned->step, &trainer->source, error) &&
+               engine_start_clock(engine, planned->steps, seed, error) &&
+               engine_initialize(engine, planned->step, error) &&
+               (trainer->executable = executable_create(engine, planned->step, error)) &&
+               (step == 0 || restore_state(engine, start, error)) &&
+               (trainer->losses = channel_create(engine, OUTPUT_LOSS, SCALAR_SHAPE, TO_HOST, error)) &&
+               connect_data(trainer, error);
   if (!ready)
     return NULL;
   tell(trainer, NAN);
@@ -220,7 +223,7 @@ static bool feed(Trainer *trainer, GError **error) {
     return stream_send(trainer->stream, error);
   int64_t batch = trainer->stage->batch;
   for (int64_t slot = 0; slot < batch; slot++)
-    trainer->draws[slot] = draw(trainer, (trainer->steps_started - trainer->first_step) * batch + slot);
+    trainer->draws[slot] = draw(trainer, trainer->steps_started * batch + slot);
   return trainer->resident ? resident_data_gather(trainer->resident, trainer->draws, error)
                            : batch_send(trainer->batch, trainer->draws, error);
 }
