@@ -110,6 +110,24 @@ static void compare_run(Comparison *comparison, int64_t run) {
   include(&comparison->relative_l2, sqrt(errors / squares));
 }
 
+double relative_l2_error(const Dataset *truth, const Rollout *rollout, const Forecast *forecast) {
+  Comparison comparison = {truth, rollout, .guess = forecast->mean};
+  Mean ratio = {0};
+  bool has_terms = false;
+  for (int64_t run = 0; run < run_count(rollout->request.part); run++) {
+    double errors = 0, squares = 0;
+    for (int64_t shown = rollout->given; shown < rollout->shown->len; shown++) {
+      Sums sums = sum_squares(dataset_frame(forecast->mean, run, shown), true_frame(&comparison, run, shown),
+                              true_points(&comparison, run));
+      errors += sums.errors;
+      squares += sums.squares;
+      has_terms |= sums.terms > 0;
+    }
+    include(&ratio, sqrt(errors / squares));
+  }
+  return ratio.count ? ratio.sum / (double)ratio.count : has_terms ? 0 : NAN;
+}
+
 static void compare(Comparison *comparison, const char *prefix, json_t *figures) {
   for (int64_t run = 0; run < run_count(comparison->rollout->request.part); run++)
     compare_run(comparison, run);
