@@ -7,7 +7,9 @@ target_link_libraries(nsm_runtime PUBLIC nsm_compiler Threads::Threads ${CMAKE_D
 pkg_check_modules(MATIO REQUIRED IMPORTED_TARGET matio)
 pkg_check_modules(LZF REQUIRED IMPORTED_TARGET liblzf)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
-target_link_libraries(nsm_runtime PRIVATE PkgConfig::MATIO PkgConfig::LZF PkgConfig::ZLIB)
+# KISS FFT is under the BSD licence. Debian builds it in single precision.
+pkg_check_modules(KISSFFT REQUIRED IMPORTED_TARGET kissfft-float)
+target_link_libraries(nsm_runtime PRIVATE PkgConfig::MATIO PkgConfig::LZF PkgConfig::ZLIB PkgConfig::KISSFFT)
 
 # Not linked: it is loaded by this name when a classic NetCDF file is opened.
 pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)

@@ -1,10 +1,16 @@
 #include "runtime/files/json.h"
 
+#include <math.h>
+
 json_t *shape_to_json(Shape shape) {
   json_t *sizes = json_array();
   for (int axis = 0; axis < shape.rank; axis++)
     json_array_append_new(sizes, json_integer(shape.size[axis]));
   return sizes;
+}
+
+json_t *number_or_null(double number) {
+  return isfinite(number) ? json_real(number) : json_null();
 }
 
 static int append_text(const char *text, size_t length, void *out) {

@@ -26,11 +26,15 @@ static Source source_of_states(const Roller *roller, const Dataset *states) {
   return source_with_states(source_of(roller->request->given, roller->request->part), states);
 }
 
-static bool fail_not_finite(const Roller *roller, int64_t run, double lead_time, GError **error) {
+// Steps count the states after the start, which is step 0.
+static bool fail_not_finite(const Roller *roller, int64_t run, int64_t state, double lead_time,
+                            GError **error) {
   const RolloutRequest *request = roller->request;
-  return fail_with(error, "%s: the prediction of trajectory %" PRId64 " is not finite at a lead time of %g",
+  return fail_with(error,
+                   "%s: the prediction of trajectory %" PRId64 " is not finite at step %" PRId64
+                   ", a lead time of %g",
                    request->given->name, run_frame(request->part, run / request->members, 0).trajectory,
-                   lead_time);
+                   state + 1 - roller->rollout->given, lead_time);
 }
 
 // ---- The start
@@ -120,7 +124,8 @@ static bool keep_states(void *context, int64_t sample, int64_t repeat, const flo
   int64_t count = roller->rollout->dynamics == DYNAMICS_FRAMES ? leap_length(roller, roller->leap) : 1;
   for (int64_t i = 0, state = place.target + repeat; i < count; i++, state++) {
     if (!all_finite(values + i * size, size))
-      return fail_not_finite(roller, place.run, timeline_time(&roller->rollout->timeline, state), error);
+      return fail_not_finite(roller, place.run, state, timeline_time(&roller->rollout->timeline, state),
+                             error);
     copy_floats(dataset_frame(roller->states, place.run, state), values + i * size, size);
   }
   return true;
@@ -184,7 +189,8 @@ static bool keep_field(void *context, int64_t sample, G_GNUC_UNUSED int64_t repe
           size = frame_size(forecast->mean->facts);
   const double *times = forecast->mean->times;
   if (roller->rollout->decoding && !all_finite(values, size))
-    return fail_not_finite(roller, place.run, times[place.target] - times[roller->rollout->given - 1], error);
+    return fail_not_finite(roller, place.run, place.first,
+                           times[place.target] - times[roller->rollout->given - 1], error);
   float *mean = dataset_frame(forecast->mean, run, place.target);
   if (forecast->spread)
     add_member(mean, dataset_frame(forecast->spread, run, place.target), values, size, place.run % members,

@@ -1,11 +1,11 @@
-// How far a forecast is from the truth, in physical units. docs/data.md defines each figure.
+// How far a forecast is from the truth, in physical units. docs/metrics.md defines each figure.
 #pragma once
 
-#include "runtime/prediction/forecast.h"
+#include "runtime/prediction/outcome.h"
 
-// `truth` has the runs that the rollout started from, at the points of its results. The frames of a run from
-// `seen` on are those that training did not see; 0 stands for all. Gives a new reference to an object.
-json_t *measure_errors(const Dataset *truth, const Rollout *rollout, const Forecast *forecast, int64_t seen);
+// The frames of a run from `seen` on are those that training did not see; 0 stands for all. Gives a new
+// reference to an object, which does not depend on the number of threads.
+json_t *measure_errors(const Outcome *outcome, int64_t seen, int threads, GError **error);
 
 // Its `relative_l2` alone, in one pass over the values; NAN if there is none.
 double relative_l2_error(const Dataset *truth, const Rollout *rollout, const Forecast *forecast);

@@ -177,6 +177,20 @@ static void a_stepper_moves_its_history_on(G_GNUC_UNUSED void **state) {
   assert_refused("eval formula --data truth.h5 --start 10", "too few frames");
 }
 
+static void a_rollout_that_blows_up_names_the_step(G_GNUC_UNUSED void **state) {
+  dataset_destroy(write_truth(even_time));
+  // The size squares in each step, from 1e6: it is 1e24 after the third. `run` tests three frames only.
+  const char *data = TRUTH ", window = 3)", *growing = "square(u) + 1e6";
+  g_autofree char *plain = g_strdup_printf("advance(u) = %s", growing);
+  json_decref(train_formula(data, plain, "u from runs.windows(2)", "0"));
+  assert_refused("eval formula --data truth.h5 --start 1 --window none",
+                 "trajectory 0 is not finite at step 4, a lead time of 1");
+  g_autofree char *decoded = g_strdup_printf("encode(u) = u\ndecode(z) = z * z\nadvance(u) = %s", growing);
+  json_decref(train_formula(data, decoded, "z from runs.encoded.windows(2)", "0"));
+  assert_refused("predict formula --data truth.h5 -o out.h5 --times 0.5,0.75",
+                 "not finite at step 3, a lead time of 0.75");
+}
+
 static double json_item(const json_t *figures, const char *key, int index) {
   return json_number_value(json_array_get(json_object_get(figures, key), index));
 }
@@ -371,6 +385,7 @@ int main(void) {
       cmocka_unit_test(a_model_of_any_time_leaps_as_far_as_it_has_learnt),
       cmocka_unit_test(a_model_with_time_as_an_axis_sees_whole_windows),
       cmocka_unit_test(a_stepper_moves_its_history_on),
+      cmocka_unit_test(a_rollout_that_blows_up_names_the_step),
       cmocka_unit_test(scores_follow_the_windows),
       cmocka_unit_test(correlation_is_pearsons),
       cmocka_unit_test(latents_can_be_written_and_perturbed),

@@ -1,6 +1,3 @@
-# KISS FFT is under the BSD licence. Debian builds it in single precision.
-pkg_check_modules(KISSFFT REQUIRED IMPORTED_TARGET kissfft-float)
-
 file(GLOB generator_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
 add_library(nsm_generators STATIC ${generator_sources})
 target_link_libraries(nsm_generators PUBLIC nsm_runtime PRIVATE PkgConfig::KISSFFT)

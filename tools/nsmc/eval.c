@@ -3,6 +3,7 @@
 #include "tools/nsmc/application.h"
 #include "tools/nsmc/commands.h"
 #include "tools/nsmc/data_warnings.h"
+#include "tools/nsmc/experiment.h"
 #include "tools/nsmc/report.h"
 
 static bool run_command(const Command *command, char **arguments, GError **error) {
@@ -14,8 +15,11 @@ static bool run_command(const Command *command, char **arguments, GError **error
     return false;
   const Dataset *truth = applied.query ? applied.query : applied.given;
   warn_of_zero_trajectories(truth);
+  Outcome outcome = {truth, applied.rollout, &applied.forecast};
   g_autoptr(JsonValue) json =
-      measure_errors(truth, applied.rollout, &applied.forecast, applied.model->description.protocol.seen);
+      measure_errors(&outcome, applied.model->description.protocol.seen, generator_threads(&settings), error);
+  if (!json)
+    return false;
   if (settings.json)
     print_json(json);
   else

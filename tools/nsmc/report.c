@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 Figure with_commas(int64_t count) {
   char digits[24];
@@ -42,19 +43,49 @@ static int64_t count_in(const json_t *metrics, const char *key) {
   return json_integer_value(json_object_get(metrics, key));
 }
 
-static void print_figure(const json_t *figure) {
-  if (json_is_number(figure))
-    printf(" %12.4g", json_number_value(figure));
-  else
-    printf(" %12s", "missing");
+// ---- Metrics
+
+// clang-format off
+const MetricName METRIC_NAMES[] = {
+  {"relative_l2", "relative L2"}, {"mse", "MSE"}, {"mse_in_t", "MSE, In-t"}, {"mse_out_t", "MSE, Out-t"},
+  {"mse_low", "MSE, low k"}, {"mse_middle", "MSE, middle k"}, {"mse_high", "MSE, high k"}, {"vrmse", "VRMSE"},
+  {"max_error", "max error"}, {"correlation", "correlation"}, {"mean_drift", "drift of mean"},
+  {"spread", "spread"}, {0}};
+// clang-format on
+
+bool has_metric(const json_t *metrics, const char *key) {
+  return g_str_has_suffix(key, "_t") ? json_is_number(json_object_get(metrics, "mse_out_t"))
+                                     : json_object_get(metrics, key) != NULL;
 }
 
-static void print_row(const json_t *metrics, const char *title, const char *key) {
-  g_autofree char *other = g_strconcat("persistence_", key, NULL);
-  printf("%-12s", title);
-  print_figure(json_object_get(metrics, key));
-  print_figure(json_object_get(metrics, other));
-  putchar('\n');
+Figure figure_of(const json_t *number) {
+  Figure figure = {0};
+  if (json_is_number(number))
+    g_snprintf(figure.text, sizeof figure.text, "%.4g", json_number_value(number));
+  else if (number)
+    strcpy(figure.text, "missing");
+  return figure;
+}
+
+static const json_t *of_persistence(const json_t *metrics, const char *key) {
+  g_autofree char *twin = g_strconcat("persistence_", key, NULL);
+  return json_object_get(metrics, twin);
+}
+
+static void print_fields(const json_t *fields) {
+  enum { MOST_ROWS = 12 };
+  printf("\n%12s %12s %12s %12s %12s  field\n", "relative L2", "persistence", "MSE", "VRMSE", "max error");
+  for (size_t i = 0; i < MIN(json_array_size(fields), MOST_ROWS); i++) {
+    const json_t *field = json_array_get(fields, i);
+    const json_t *row[] = {json_object_get(field, "relative_l2"), of_persistence(field, "relative_l2"),
+                           json_object_get(field, "mse"), json_object_get(field, "vrmse"),
+                           json_object_get(field, "max_error")};
+    for (size_t column = 0; column < G_N_ELEMENTS(row); column++)
+      printf("%12s ", figure_of(row[column]).text);
+    printf(" %s\n", json_string_value(json_object_get(field, "name")));
+  }
+  if (json_array_size(fields) > MOST_ROWS)
+    printf("and %zu more, which --json lists\n", json_array_size(fields) - MOST_ROWS);
 }
 
 void print_metrics(const json_t *metrics) {
@@ -63,13 +94,15 @@ void print_metrics(const json_t *metrics) {
   if (count_in(metrics, "windows") > 1)
     printf(" of %s windows", with_commas(count_in(metrics, "windows")).text);
   printf(", %s predicted frame%s each\n", with_commas(frames).text, frames == 1 ? "" : "s");
-  printf("%-12s %12s %12s\n", "", "model", "persistence");
-  print_row(metrics, "relative L2", "relative_l2");
-  print_row(metrics, "MSE", "mse");
-  if (json_is_number(json_object_get(metrics, "mse_out_t"))) {
-    print_row(metrics, "MSE, In-t", "mse_in_t");
-    print_row(metrics, "MSE, Out-t", "mse_out_t");
+  printf("%-13s %12s %12s\n", "", "model", "persistence");
+  for (const MetricName *name = METRIC_NAMES; name->key; name++) {
+    if (!has_metric(metrics, name->key))
+      continue;
+    printf("%-13s %12s", name->title, figure_of(json_object_get(metrics, name->key)).text);
+    if (of_persistence(metrics, name->key))
+      printf(" %12s", figure_of(of_persistence(metrics, name->key)).text);
+    putchar('\n');
   }
-  if (json_object_get(metrics, "spread"))
-    printf("%-12s %12.4g\n", "spread", json_number_value(json_object_get(metrics, "spread")));
+  if (json_array_size(json_object_get(metrics, "fields")) > 1)
+    print_fields(json_object_get(metrics, "fields"));
 }

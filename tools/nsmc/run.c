@@ -35,9 +35,10 @@ static bool run_command(const Command *command, char **arguments, GError **error
   if (!roll_out(fit->engine, fit->test, (Tally){.report = progress_of_rollout, &fit->progress}, &forecast,
                 error))
     return false;
+  Outcome outcome = {fit->experiment->dataset, fit->test, &forecast};
   g_autoptr(JsonValue) metrics =
-      measure_errors(fit->experiment->dataset, fit->test, &forecast, fit->experiment->protocol.seen);
-  return report(fit, metrics, error);
+      measure_errors(&outcome, fit->experiment->protocol.seen, generator_threads(&settings), error);
+  return metrics && report(fit, metrics, error);
 }
 
 const Command RUN_COMMAND = {
