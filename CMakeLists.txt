@@ -42,6 +42,7 @@ include(grammar/grammar.cmake OPTIONAL)
 
 include(runtime/runtime.cmake OPTIONAL)
 include(tools/tools.cmake OPTIONAL)
+include(tools/mpi/mpi.cmake)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -11,11 +11,17 @@
 enum { MAX_THREADS = 1024 };
 
 struct Engine {
+  EngineOptions options;
   Device *device;
   CompileOptions compile_options;
   GTree *tensors; // by name
   uint64_t clock; // counts writes and runs
 };
+
+typedef struct {
+  Program phases; // shares all else with the executable's
+  LoadedProgram *loaded;
+} Leg;
 
 struct Executable {
   Engine *engine;
@@ -23,7 +29,8 @@ struct Executable {
   Program *program;
   GPtrArray *tensors; // of the program's variables
   DeviceMemory arena;
-  LoadedProgram *loaded;
+  Leg *legs; // of the program; one, unless the caller has work to start between them
+  int leg_count;
   uint64_t set_up_at; // when the setup phases last ran; 0 if they have not
 };
 
@@ -76,7 +83,8 @@ static Device *open_device(const EngineOptions *options, GError **error) {
 static void destroy_tensor(void *item) {
   Tensor *tensor = item;
   g_assert(tensor->users == 0);
-  tensor->device->methods->release(tensor->device, tensor->memory);
+  if (!tensor->is_view)
+    tensor->device->methods->release(tensor->device, tensor->memory);
   g_free(tensor);
 }
 
@@ -89,10 +97,18 @@ Engine *engine_create(const EngineOptions *options, GError **error) {
   if (!device)
     return NULL;
   Engine *engine = g_new(Engine, 1);
-  *engine = (Engine){.device = device,
+  *engine = (Engine){.options = *options,
+                     .device = device,
                      .compile_options = {.target = device->target, .switched_off = options->switched_off},
                      .tensors = g_tree_new_full(compare_names, NULL, g_free, destroy_tensor)};
   return engine;
+}
+
+Engine *engine_create_twin(const Engine *engine, GError **error) {
+  EngineOptions options = engine->options;
+  options.device = engine_is_host(engine) ? DEVICE_CPU : DEVICE_CUDA;
+  options.on_compile = NULL;
+  return engine_create(&options, error);
 }
 
 void engine_destroy(Engine *engine) {
@@ -169,6 +185,12 @@ Tensor *engine_hold(Engine *engine, const char *name, Shape shape, GError **erro
   if (tensor)
     tensor->users++;
   return tensor;
+}
+
+void engine_add_view(Engine *engine, const char *name, Shape shape, const Tensor *host, int64_t offset) {
+  Tensor view = {engine->device, shape, memory_within(host->memory, offset, shape_count(shape)),
+                 .is_view = true};
+  g_tree_insert(engine->tensors, g_strdup(name), g_memdup2(&view, sizeof view));
 }
 
 void tensor_let_go(Tensor *tensor) {
@@ -310,15 +332,35 @@ static bool load_program(Executable *executable, GError **error) {
       !device->methods->allocate(device, program->arena_floats, &executable->arena, error))
     return false;
   Bindings bindings = {.arena = executable->arena.address, .variables = variables};
-  executable->loaded = device->methods->load(device, program, &bindings, error);
-  return executable->loaded != NULL;
+  for (Leg *leg = executable->legs; leg < executable->legs + executable->leg_count; leg++)
+    if (!(leg->loaded = device->methods->load(device, &leg->phases, &bindings, error)))
+      return false;
+  return true;
+}
+
+static Leg *cut_into_legs(const Program *program, const int *ends, int count) {
+  Leg *legs = g_new0(Leg, count);
+  for (int i = 0, first = 0; i < count; first = ends[i++]) {
+    Program *phases = &legs[i].phases;
+    *phases = *program;
+    phases->phases.items = first ? program->phases.items + first : program->phases.items;
+    phases->phases.count = ends[i] - first;
+    phases->setup_phases = i == 0 ? program->setup_phases : 0;
+  }
+  return legs;
 }
 
 Executable *executable_from_program(Engine *engine, Program *program, GError **error) {
+  return executable_in_legs(engine, program, &program->phases.count, 1, error);
+}
+
+Executable *executable_in_legs(Engine *engine, Program *program, const int *ends, int count, GError **error) {
   g_autoptr(Executable) executable = g_new(Executable, 1);
   *executable = (Executable){.engine = engine,
                              .preludes = g_array_new(FALSE, FALSE, sizeof(ExecutablePart)),
                              .program = program,
+                             .legs = cut_into_legs(program, ends, count),
+                             .leg_count = count,
                              .tensors = g_ptr_array_new_with_free_func((GDestroyNotify)tensor_let_go)};
   return check_memory(engine, program, error) && load_program(executable, error)
              ? g_steal_pointer(&executable)
@@ -351,8 +393,9 @@ void executable_destroy(Executable *executable) {
     executable_destroy(g_array_index(executable->preludes, ExecutablePart, i).executable);
   g_array_unref(executable->preludes);
   Device *device = executable->engine->device;
-  if (executable->loaded)
-    device->methods->unload(device, executable->loaded);
+  for (int i = 0; i < executable->leg_count && executable->legs[i].loaded; i++)
+    device->methods->unload(device, executable->legs[i].loaded);
+  g_free(executable->legs);
   if (executable->arena.floats > 0)
     device->methods->release(device, executable->arena);
   g_ptr_array_unref(executable->tensors);
@@ -380,7 +423,7 @@ static bool run_loops(const Executable *executable, GError **error) {
   return true;
 }
 
-bool executable_profile(Executable *executable, double *seconds, GError **error) {
+static bool run_first_leg(Executable *executable, double *seconds, GError **error) {
   if (!run_loops(executable, error))
     return false;
   const Program *program = executable->program;
@@ -390,11 +433,23 @@ bool executable_profile(Executable *executable, double *seconds, GError **error)
   for (int i = 0; i < program->variables.count; i++)
     if (program->variables.items[i].written)
       ((Tensor *)executable->tensors->pdata[i])->written_at = now;
-  if (!device->methods->run(device, executable->loaded, set_up ? 0 : program->setup_phases, seconds, error))
+  if (!device->methods->run(device, executable->legs[0].loaded, set_up ? 0 : program->setup_phases, seconds,
+                            error))
     return false;
   if (set_up)
     executable->set_up_at = now;
   return true;
+}
+
+bool executable_run_leg(Executable *executable, int leg, GError **error) {
+  Device *device = executable->engine->device;
+  return leg == 0 ? run_first_leg(executable, NULL, error)
+                  : device->methods->run(device, executable->legs[leg].loaded, 0, NULL, error);
+}
+
+bool executable_profile(Executable *executable, double *seconds, GError **error) {
+  g_assert(executable->leg_count == 1);
+  return run_first_leg(executable, seconds, error);
 }
 
 bool executable_run(Executable *executable, GError **error) {

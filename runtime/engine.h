@@ -14,7 +14,7 @@ typedef struct {
   int lanes;
   int64_t cache_bytes; // that a thread of the CPU has to itself; 0: the host's
   Precision precision;
-
+  int gpu; // which of the visible ones, counting round them
   SwitchOff switched_off;
   // If set, it is called from the caller's thread while kernels that the cache lacks are compiled.
   void (*on_compile)(void *context, int done, int total);
@@ -32,6 +32,8 @@ CompileOptions engine_compile_options(const EngineOptions *options);
 typedef struct Engine Engine;
 
 Engine *engine_create(const EngineOptions *options, GError **error);
+// On the same device, with tensors of its own. It compiles without telling.
+Engine *engine_create_twin(const Engine *engine, GError **error);
 // After its executables.
 void engine_destroy(Engine *engine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_destroy)

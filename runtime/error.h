@@ -1,4 +1,4 @@
-// The failures of a device that a caller may want to tell from the rest.
+// The failures that a caller may want to tell from the rest.
 #pragma once
 
 #include "compiler/ir/error.h"
@@ -8,4 +8,6 @@
 typedef enum {
   ENGINE_ERROR_ABSENT, // a library or the GPU is not there at all
   ENGINE_ERROR_MEMORY,
+  ENGINE_ERROR_NOT_FINITE,
+  ENGINE_ERROR_STOPPED, // on request
 } EngineErrorCode;

@@ -37,6 +37,8 @@ need libmatio-dev has_library matio
 need liblzf-dev has_library liblzf
 need zlib1g-dev has_library zlib
 need libkissfft-dev has_library kissfft-float
+need libopenmpi-dev has_command mpicc
+need openmpi-bin has_command mpirun
 need libcmocka-dev has_library cmocka
 install_needed
 

@@ -50,6 +50,7 @@ static inline bool has_own_masks(DataFacts facts) {
 #define PARAMETER_PREFIX "param."
 #define DATA_PREFIX "data."
 #define STATE_PREFIX "state."
+#define AVERAGE_PREFIX STATE_PREFIX "average:" // before a parameter's path: its running average
 #define INPUT_PREFIX "input."
 #define OUTPUT_PREFIX "output."
 #define GRADIENT_PREFIX "grad."

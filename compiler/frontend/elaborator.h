@@ -131,7 +131,7 @@ typedef struct {
 
 typedef VECTOR(CallArgument) Arguments;
 
-enum { MAX_BUILTIN_FORMALS = 5 };
+enum { MAX_BUILTIN_FORMALS = 6 };
 
 typedef struct {
   const Builtin *builtin;

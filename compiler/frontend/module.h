@@ -36,12 +36,20 @@ typedef struct {
 // The file's `data` declaration, or NULL.
 const Request *module_data(const Module *module);
 
+// How a stage chooses the weights that it hands on. Each is 0 if it is not given.
+typedef struct {
+  int64_t interval; // the steps between validations
+  int64_t patience; // the validations in a row that may fail to beat the best
+  double decay;     // of the running average, whose variables are AVERAGE_PREFIX
+} Selection;
+
 // One `train` declaration.
 typedef struct {
   const char *name; // "train" if it has none
   int64_t batch;
   int64_t steps, epochs; // exactly one of them is not 0
   Sampler sampler;
+  Selection selection;
 } TrainingStage;
 
 int module_stage_count(const Module *module);

@@ -111,8 +111,24 @@ static int64_t optional_length(Elaborator *self, Value value, const char *what) 
   return length;
 }
 
+static Selection read_selection(Elaborator *self, Value validate, Value patience, Value average) {
+  Selection selection = {.interval = optional_length(self, validate, "validate")};
+  selection.patience = optional_length(self, patience, "patience");
+  if (selection.patience && !selection.interval)
+    fail(self, "'patience' counts validations, so give 'validate', the steps between them");
+  if (average.kind == VALUE_NONE)
+    return selection;
+  if (average.kind != VALUE_NUMBER || !(average.number > 0 && average.number < 1))
+    fail(self, "average is a decay between 0 and 1, such as 0.999, not %s", describe_value(self, average));
+  selection.decay = average.number;
+  return selection;
+}
+
 static TrainingStage read_settings(Elaborator *self, Scope *scope, const Syntax *declaration) {
-  static const Builtin SETTINGS = {.name = "train", .required = 1, .formals = {"batch", "steps", "epochs"}};
+  static const Builtin SETTINGS = {
+      .name = "train",
+      .required = 1,
+      .formals = {"batch", "steps", "epochs", "validate", "patience", "average"}};
   Arguments arguments = evaluate_arguments(self, scope, syntax_child(declaration, 0));
   self->location = declaration->location;
   BuiltinCall settings = match_builtin(self, &SETTINGS, arguments);
@@ -122,7 +138,25 @@ static TrainingStage read_settings(Elaborator *self, Scope *scope, const Syntax 
   stage.epochs = optional_length(self, settings.given[2], "epochs");
   if (!stage.steps == !stage.epochs)
     fail(self, "give the length of the stage either as 'steps' or as 'epochs'");
+  stage.selection = read_selection(self, settings.given[3], settings.given[4], settings.given[5]);
   return stage;
+}
+
+// A plain mean until the decay's memory is full, so that it does not lean towards its start at zero.
+static void average_weights(Elaborator *self, double decay) {
+  Graph *graph = self->graph;
+  NodeId one = op_constant(graph, 1), steps = op_binary(graph, SCALAR_ADD, read_clock(self, CLOCK_STEP), one);
+  NodeId share =
+      op_binary(graph, SCALAR_MAX, op_binary(graph, SCALAR_DIV, one, steps), op_constant(graph, 1 - decay));
+  for (int i = 0, count = graph->variables.count; i < count; i++) {
+    Variable weight = graph->variables.items[i];
+    if (weight.role != ROLE_PARAMETER || weight.next == NO_NODE)
+      continue;
+    const char *name = arena_printf(self->arena, AVERAGE_PREFIX "%s", weight.name + strlen(PARAMETER_PREFIX));
+    NodeId old = op_variable(graph, name, ROLE_STATE, weight.shape);
+    NodeId change = op_binary(graph, SCALAR_MUL, share, op_binary(graph, SCALAR_SUB, weight.next, old));
+    graph_variable(graph, name)->next = op_binary(graph, SCALAR_ADD, old, change);
+  }
 }
 
 typedef struct {
@@ -151,6 +185,8 @@ static void build_step(Elaborator *self, void *data) {
   for (int i = 1; i < self->losses.count; i++)
     total = op_binary(self->graph, SCALAR_ADD, total, self->losses.items[i]);
   graph_output(self->graph, OUTPUT_LOSS, total);
+  if (self->stage->selection.decay > 0)
+    average_weights(self, self->stage->selection.decay);
   advance_clock(self);
 }
 

@@ -14,3 +14,6 @@ typedef enum {
 
 // Sets a general error and returns false, for `return fail_with(error, ...)`.
 bool fail_with(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// As g_prefix_error, at the other end. Returns false.
+bool append_to_error(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -100,12 +100,14 @@ bool is_shaped_like_taps(Shape shape) {
 }
 
 bool is_stored_transposed(const char *name, Shape shape) {
-  return is_shaped_like_taps(shape) && (g_str_has_prefix(name, "param.") || g_str_has_prefix(name, "state."));
+  return is_shaped_like_taps(shape) &&
+         (g_str_has_prefix(name, "param.") || g_str_has_prefix(name, "state.") ||
+          g_str_has_prefix(name, SUM_PREFIX));
 }
 
 int graph_declare(Graph *graph, const char *name, Role role, Shape shape) {
   assert(!graph_variable(graph, name));
-  Variable variable = {own_string(graph, name), role, shape, NO_NODE, NO_NODE, NO_NODE};
+  Variable variable = {own_string(graph, name), role, shape, NO_NODE, NO_NODE, .initial = NO_NODE};
   int number = VECTOR_PUSH(graph->arena, graph->variables, variable);
   g_hash_table_insert(graph->variable_numbers, (char *)variable.name,
                       arena_copy(graph->arena, &number, 1, sizeof number));
@@ -143,10 +145,8 @@ bool *graph_find_varying(const Graph *graph, Arena *arena) {
   bool *varying = ARENA_NEW(arena, bool, graph->nodes.count);
   for (NodeId id = 0; id < graph->nodes.count; id++) {
     const Node *node = graph_node(graph, id);
-    if (node->op->form == FORM_VARIABLE) {
-      const Variable *variable = &graph->variables.items[*(const int32_t *)node->attributes];
-      varying[id] = variable->role == ROLE_INPUT || variable->next != NO_NODE;
-    }
+    if (node->op->form == FORM_VARIABLE)
+      varying[id] = variable_varies(&graph->variables.items[*(const int32_t *)node->attributes]);
     for (int i = 0; i < node->operand_count; i++)
       varying[id] |= varying[node->operands[i]];
   }

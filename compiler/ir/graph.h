@@ -41,10 +41,20 @@ typedef struct {
   NodeId node;    // its value before the run; NO_NODE for an output
   NodeId next;    // its value after the run; NO_NODE if it keeps the old one
   NodeId initial; // a parameter's value before training, which reads no parameter or input; else NO_NODE
+  bool is_assigned_elsewhere; // by another graph, between any two runs of this one
 } Variable;
 
+// Whether it may change before every run, so that nothing is gained by preparing it once.
+static inline bool variable_varies(const Variable *variable) {
+  return variable->role == ROLE_INPUT || variable->next != NO_NODE || variable->is_assigned_elsewhere;
+}
+
+// Of the variables that are added up over the ranks of a cluster.
+#define SUM_PREFIX "sum."
+
 // A weight whose last axis is too short for a vector, as a convolution's is, lies in a device's memory with
-// its first two axes innermost, and so does its optimiser's state. Every other variable is row-major.
+// its first two axes innermost, and so do its optimiser's state and its gradient's sum. Every other variable
+// is row-major.
 bool is_shaped_like_taps(Shape shape);
 bool is_stored_transposed(const char *name, Shape shape);
 
@@ -117,6 +127,5 @@ int *graph_count_uses(const Graph *graph, Arena *arena);
 // The same for other roots, which the caller has already counted in `uses`.
 void graph_spread_uses(const Graph *graph, int *uses);
 
-// For each node, whether it depends on an input or on a variable that the graph assigns. The rest is the same
-// in every run.
+// For each node, whether it depends on a variable that varies. The rest is the same in every run.
 bool *graph_find_varying(const Graph *graph, Arena *arena);

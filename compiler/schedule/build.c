@@ -297,7 +297,7 @@ static Location locate_variable(Builder *builder, int number) {
   const Variable *variable = &builder->graph->variables.items[number];
   bool is_input = variable->role == ROLE_INPUT;
   Location location =
-      allocate(builder, variable->shape, variable_layout(variable), is_input || variable->next != NO_NODE);
+      allocate(builder, variable->shape, variable_layout(variable), variable_varies(variable));
   Buffer *buffer = region_buffer(builder->schedule, location.region);
   buffer->variable = number;
   int64_t batch = builder->schedule->batch;

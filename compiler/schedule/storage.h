@@ -6,7 +6,7 @@
 typedef struct {
   int readers; // live nodes and assignments, looking through views
   bool stored;
-  bool varying; // depends on an input, or on a variable that the graph assigns
+  bool varying; // depends on a variable that varies
   // The join in whose buffer it is stored, as that operand; NO_NODE if it has a buffer of its own.
   NodeId home;
   int home_operand;

@@ -38,6 +38,7 @@ Graph *rebuild(const Graph *old, const NodeId *roots, Rewrite *rewrite, void *co
     Variable *variable = &graph->variables.items[i];
     NodeId read = old->variables.items[i].node, root = root_of(old, roots, i);
     variable->node = read != NO_NODE && uses[read] ? rebuilt[read] : NO_NODE;
+    variable->is_assigned_elsewhere = old->variables.items[i].is_assigned_elsewhere;
     variable->next = root != NO_NODE ? rebuilt[root] : NO_NODE;
   }
   return graph;

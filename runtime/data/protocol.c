@@ -62,16 +62,21 @@ bool split_dataset(const Dataset *dataset, const Protocol *protocol, Split *spli
   int64_t validation = MIN(llround(shares.validation * (double)count), count - least_training - test);
   int64_t training = count - validation - test;
 
-  *split = (Split){by_time, dataset_whole(dataset), dataset_whole(dataset)};
+  *split = (Split){by_time, dataset_whole(dataset), dataset_whole(dataset), dataset_whole(dataset)};
   if (by_time) {
     split->training.frames = training;
     split->test.trajectories = test > 0;
     split->test.first_frame = count - test - given;
     split->test.frames = test + given;
+    split->validation.trajectories = validation > 0;
+    split->validation.first_frame = training - given;
+    split->validation.frames = validation + given;
   } else {
     split->training.trajectories = training;
     split->test.first_trajectory = count - test;
     split->test.trajectories = test;
+    split->validation.first_trajectory = training;
+    split->validation.trajectories = validation;
   }
   return cut_into_windows(dataset, protocol, &split->training, error) &&
          keep_seen_frames(dataset, protocol, &split->training, error) &&

@@ -44,6 +44,7 @@ typedef struct {
   // Has no trajectories if its share is 0. Split by time, it begins early, with the true frames that its
   // first prediction starts from.
   DataPart test;
+  DataPart validation; // likewise, but not yet cut into windows
 } Split;
 
 bool split_dataset(const Dataset *dataset, const Protocol *protocol, Split *split, GError **error);

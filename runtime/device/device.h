@@ -14,6 +14,11 @@ typedef struct {
   int64_t floats;
 } DeviceMemory;
 
+// The caller keeps it aligned, if kernels are to use it.
+static inline DeviceMemory memory_within(DeviceMemory memory, int64_t offset, int64_t floats) {
+  return (DeviceMemory){.address.integer = memory.address.integer + offset * (int64_t)sizeof(float), floats};
+}
+
 // Where a program's memory is.
 typedef struct {
   Word arena;

@@ -30,7 +30,8 @@ static char *key_for(const Graph *graph, const CompileOptions *options) {
   for (int i = 0; i < graph->variables.count; i++) {
     const Variable *variable = &graph->variables.items[i];
     hash_text(checksum, variable->name);
-    HASH_NUMBERS(checksum, variable->role, variable->node, variable->next, variable->shape.rank);
+    HASH_NUMBERS(checksum, variable->role, variable->node, variable->next, variable_varies(variable),
+                 variable->shape.rank);
     hash_bytes(checksum, variable->shape.size, variable->shape.rank * sizeof(int64_t));
   }
   for (NodeId id = 0; id < graph->nodes.count; id++) {

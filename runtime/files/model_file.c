@@ -109,6 +109,11 @@ static bool read_module(ModelFile *model, GError **error) {
   return module_data(model->description.module) || fail_damaged(MODULE_KEY, error);
 }
 
+char *model_file_in(const char *path) {
+  return g_file_test(path, G_FILE_TEST_IS_DIR) ? g_build_filename(path, MODEL_FILE_NAME, NULL)
+                                               : g_strdup(path);
+}
+
 ModelFile *model_file_read(const char *path, GError **error) {
   g_autoptr(ModelFile) model = g_new(ModelFile, 1);
   *model = (ModelFile){.tensors = safetensors_read(path, error)};

@@ -10,6 +10,9 @@
 enum { MODEL_FORMAT_VERSION = 1 };
 #define MODEL_FILE_NAME "model.safetensors"
 
+// The path itself, or the model file in it if it is a folder. The caller frees it.
+char *model_file_in(const char *path);
+
 typedef struct {
   Module *module;
   DataFacts facts;

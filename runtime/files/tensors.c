@@ -59,6 +59,16 @@ bool tensors_check_finite(const TensorSet *set, GError **error) {
   return true;
 }
 
+void tensors_copy(TensorSet *to, const char *to_prefix, const TensorSet *set, const char *prefix) {
+  for (int i = 0; i < set->tensors.count; i++) {
+    const HostTensor *tensor = &set->tensors.items[i];
+    if (!g_str_has_prefix(tensor->name, prefix))
+      continue;
+    g_autofree char *name = g_strconcat(to_prefix, tensor->name + strlen(prefix), NULL);
+    memcpy(tensors_add(to, name, tensor->shape), tensor->values, shape_count(tensor->shape) * sizeof(float));
+  }
+}
+
 bool tensors_send(const TensorSet *set, const char *prefix, Engine *engine, GError **error) {
   for (int i = 0; i < set->tensors.count; i++) {
     const HostTensor *tensor = &set->tensors.items[i];

@@ -37,6 +37,8 @@ bool tensors_check_finite(const TensorSet *set, GError **error);
 
 // Each of these concerns the tensors whose names begin with `prefix`.
 int tensors_count(const TensorSet *set, const char *prefix);
+// The copies have the other prefix in its place.
+void tensors_copy(TensorSet *to, const char *to_prefix, const TensorSet *set, const char *prefix);
 bool tensors_send(const TensorSet *set, const char *prefix, Engine *engine, GError **error);
 bool tensors_fetch(TensorSet *set, const char *prefix, Engine *engine, GError **error);
 

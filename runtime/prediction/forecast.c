@@ -30,11 +30,12 @@ static Source source_of_states(const Roller *roller, const Dataset *states) {
 static bool fail_not_finite(const Roller *roller, int64_t run, int64_t state, double lead_time,
                             GError **error) {
   const RolloutRequest *request = roller->request;
-  return fail_with(error,
-                   "%s: the prediction of trajectory %" PRId64 " is not finite at step %" PRId64
-                   ", a lead time of %g",
-                   request->given->name, run_frame(request->part, run / request->members, 0).trajectory,
-                   state + 1 - roller->rollout->given, lead_time);
+  g_set_error(error, ENGINE_ERROR, ENGINE_ERROR_NOT_FINITE,
+              "%s: the prediction of trajectory %" PRId64 " is not finite at step %" PRId64
+              ", a lead time of %g",
+              request->given->name, run_frame(request->part, run / request->members, 0).trajectory,
+              state + 1 - roller->rollout->given, lead_time);
+  return false;
 }
 
 // ---- The start

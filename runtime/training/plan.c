@@ -3,6 +3,7 @@
 #include "runtime/prediction/mapper.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <math.h>
 
 static bool fail_at_sampler(const Sampler *sampler, GError **error, const char *cause) {
@@ -77,6 +78,7 @@ static bool plan_stage(TrainingPlan *plan, Module *module, int number, GError **
                           .sampler = *sampler,
                           .batch = declared.batch,
                           .steps = (int64_t)steps,
+                          .selection = declared.selection,
                           .time_step = even_time_step(plan->dataset) * (double)sampler->spacing,
                           .encodes = sampler->encoded || reads_encoded_statistics(stage->step)};
   if (stage->time_step == 0 && (sampler->length > 1 || graph_variable(stage->step, DATA_STEP)))
@@ -87,6 +89,54 @@ static bool plan_stage(TrainingPlan *plan, Module *module, int number, GError **
   int64_t batch = suitable_batch(sampler->runs * sampler->frames, frame_size(plan->facts));
   return (plan->encoding = module_encoding(module, &plan->facts, batch, error));
 }
+
+// ---- Validation
+
+static bool can_start_late(const TrainingPlan *plan, GError **error) {
+  return !plan->split.by_time || plan->cadence.restarts || plan->split.training.stride != 0 ||
+         fail_with(error,
+                   "%s has one trajectory, so it is split in time, and the model must learn to start "
+                   "from any frame: give the sampler a horizon, as in pairs(horizon = 10), or a length",
+                   plan->dataset->name);
+}
+
+static bool trains_part_of(const PlannedStage *stage, const Graph *graph) {
+  for (int i = 0; graph && i < graph->variables.count; i++) {
+    const Variable *trained = graph_variable(stage->step, graph->variables.items[i].name);
+    if (trained && trained->role == ROLE_PARAMETER && trained->next != NO_NODE)
+      return true;
+  }
+  return false;
+}
+
+// A stage that leaves the dynamics alone is judged on its autoencoder, since they may not be trained yet.
+static bool plan_validation(TrainingPlan *plan, PlannedStage *stage, Module *module, const Protocol *protocol,
+                            GError **error) {
+  RolloutRequest request = {.given = plan->dataset,
+                            .part = plan->split.validation,
+                            .history = protocol->history,
+                            .cadence = plan->cadence};
+  if (request.part.trajectories == 0)
+    return fail_at_sampler(&stage->sampler, error, "`validate` needs data, and `split` leaves none for it");
+  if (!can_start_late(plan, error) || !cut_into_windows(plan->dataset, protocol, &request.part, error))
+    return false;
+  if (module_dynamics(module) != DYNAMICS_NONE) {
+    if (!(stage->validation = rollout_create(module, &request, error)))
+      return false;
+    if (trains_part_of(stage, stage->validation->prediction))
+      return true;
+    g_clear_pointer(&stage->validation, rollout_destroy);
+  }
+  request.kind = ROLLOUT_RECONSTRUCTION;
+  if (module_declares(module, "encode") && !(stage->validation = rollout_create(module, &request, error)))
+    return false;
+  return (stage->validation && (trains_part_of(stage, stage->validation->encoding) ||
+                                trains_part_of(stage, stage->validation->decoding))) ||
+         fail_at_sampler(&stage->sampler, error,
+                         "`validate` scores predictions, and this stage trains nothing that they use");
+}
+
+// ---- The whole
 
 TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, const Protocol *protocol,
                                    GError **error) {
@@ -99,12 +149,18 @@ TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, const
   for (int number = 0; number < count; number++)
     if (!plan_stage(plan, module, number, error))
       return NULL;
-  return learn_cadence(plan, module_dynamics(module), error) ? g_steal_pointer(&plan) : NULL;
+  if (!learn_cadence(plan, module_dynamics(module), error))
+    return NULL;
+  for (PlannedStage *stage = plan->stages; stage < plan->stages + count; stage++)
+    if (stage->selection.interval && !plan_validation(plan, stage, module, protocol, error))
+      return NULL;
+  return g_steal_pointer(&plan);
 }
 
 void training_plan_destroy(TrainingPlan *plan) {
   for (int i = 0; i < plan->stage_count; i++) {
     graph_destroy(plan->stages[i].step);
+    g_clear_pointer(&plan->stages[i].validation, rollout_destroy);
     g_free(plan->stages[i].name);
   }
   graph_destroy(plan->encoding);
@@ -115,10 +171,11 @@ void training_plan_destroy(TrainingPlan *plan) {
 bool training_plan_check_testable(const TrainingPlan *plan, GError **error) {
   if (plan->split.test.trajectories == 0)
     return fail_with(error, "`split` leaves no test data; give it a share, or use `nsmc train`");
-  if (plan->split.by_time && !plan->cadence.restarts && plan->split.training.stride == 0)
-    return fail_with(error,
-                     "%s has one trajectory, so it is split in time, and the model must learn to start "
-                     "from any frame: give the sampler a horizon, as in pairs(horizon = 10), or a length",
-                     plan->dataset->name);
-  return true;
+  return can_start_late(plan, error);
+}
+
+char *describe_position(const TrainingPlan *plan, Position position) {
+  if (position.stage >= plan->stage_count)
+    return g_strdup("the end of the training");
+  return g_strdup_printf("step %" PRId64 " of `%s`", position.step, plan->stages[position.stage].name);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/data/protocol.h"
-#include "runtime/prediction/timeline.h"
+#include "runtime/prediction/rollout.h"
 
 typedef struct {
   char *name;
@@ -12,6 +12,8 @@ typedef struct {
   int64_t batch, steps;
   double time_step; // DATA_STEP while it trains
   bool encodes;     // whether it begins by encoding the training data
+  Selection selection;
+  Rollout *validation; // NULL unless the selection has an interval
 } PlannedStage;
 
 typedef struct {
@@ -29,6 +31,14 @@ TrainingPlan *training_plan_create(Module *module, const Dataset *dataset, const
                                    GError **error);
 void training_plan_destroy(TrainingPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrainingPlan, training_plan_destroy)
+
+typedef struct {
+  int stage;    // after the last one, their number
+  int64_t step; // those of that stage that are done
+} Position;
+
+// "step 5 of `train`", for the caller to free.
+char *describe_position(const TrainingPlan *plan, Position position);
 
 // The data's facts with the module's use of them. The split is set only if the module has a stage.
 bool describe_use(Module *module, const Dataset *dataset, const Protocol *protocol, DataFacts *facts,

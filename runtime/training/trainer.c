@@ -15,7 +15,9 @@
 
 struct Trainer {
   Engine *engine;
-  Executable *executable;
+  Cluster *cluster;
+  Joint *joint;
+  BatchShare share;
   const PlannedStage *stage;
   TrainingWatch watch;
   Source source;
@@ -26,8 +28,8 @@ struct Trainer {
   Stream *stream;         // or this if they come from disk,
   Batch *batch;           // or else this
   Channel *losses;
-  int64_t seed, first_step;
-  int64_t steps_started; // by this trainer
+  int64_t seed, first_step, length;
+  int64_t steps_started; // since the first
   int64_t steps_done;    // of the stage
 };
 
@@ -85,11 +87,13 @@ static bool check_usable(const Trainer *trainer, GError **error) {
       trainer->source.cases->name, trainer->stage->name);
 }
 
-// The position counts from this trainer's first step. A sample that is of no use gives its place to one from
-// another order.
+// The position counts this rank's samples from its first step. A sample that is of no use gives its place to
+// one from another order.
 static Draw draw(const void *context, int64_t position) {
   const Trainer *trainer = context;
-  position += trainer->first_step * trainer->stage->batch;
+  BatchShare share = trainer->share;
+  position =
+      (trainer->first_step + position / share.count) * share.batch + share.first + position % share.count;
   const Sampler *sampler = &trainer->stage->sampler;
   int64_t number = draw_number(sampler, trainer->seed, position);
   for (uint64_t order = 1; !is_usable(trainer, number); order++)
@@ -104,8 +108,11 @@ static Draw draw(const void *context, int64_t position) {
 static bool connect_data(Trainer *trainer, GError **error) {
   Engine *engine = trainer->engine;
   trainer->source.spacing = trainer->stage->sampler.spacing;
-  Gathers gathers = list_gathers(trainer->stage->step, trainer->source);
+  Gathers gathers = list_gathers(joint_graph(trainer->joint), trainer->source);
+  trainer->share = joint_share(trainer->joint);
   trainer->draws = g_new(Draw, gathers.batch);
+  if (!(trainer->losses = channel_create(engine, OUTPUT_LOSS, SCALAR_SHAPE, TO_HOST, error)))
+    return false;
   if (resident_data_suits(engine, &gathers))
     return (trainer->resident = resident_data_create(engine, &gathers, error));
   if (stream_suits(&gathers))
@@ -113,12 +120,15 @@ static bool connect_data(Trainer *trainer, GError **error) {
   return (trainer->batch = batch_create(engine, &gathers, error));
 }
 
-// ---- Beginning, or going on
-
-static void copy_tensor(TensorSet *to, const HostTensor *tensor) {
-  memcpy(tensors_add(to, tensor->name, tensor->shape), tensor->values,
-         shape_count(tensor->shape) * sizeof(float));
+static void disconnect_data(Trainer *trainer) {
+  g_clear_pointer(&trainer->stream, stream_destroy);
+  g_clear_pointer(&trainer->resident, resident_data_destroy);
+  g_clear_pointer(&trainer->batch, batch_destroy);
+  g_clear_pointer(&trainer->losses, channel_destroy);
+  g_clear_pointer(&trainer->draws, g_free);
 }
+
+// ---- Beginning, or going on
 
 // A stage that trains its own encoder goes on with the latents that it began with.
 static bool restore_encoder(Engine *engine, const TensorSet *tensors, GError **error) {
@@ -155,28 +165,47 @@ static bool restore_state(Engine *engine, Snapshot start, GError **error) {
 }
 
 bool trainer_fetch_state(const Trainer *trainer, TensorSet *set, GError **error) {
-  for (int i = 0; i < trainer->encoder->tensors.count; i++)
-    copy_tensor(set, &trainer->encoder->tensors.items[i]);
-  return tensors_fetch(set, STATE_PREFIX, trainer->engine, error);
+  tensors_copy(set, "", trainer->encoder, "");
+  return tensors_fetch(set, PARAMETER_PREFIX, trainer->engine, error) &&
+         tensors_fetch(set, STATE_PREFIX, trainer->engine, error);
 }
 
-static void tell(const Trainer *trainer, double loss) {
+bool trainer_set_length(Trainer *trainer, int64_t steps, GError **error) {
+  trainer->length = steps;
+  return engine_write_scalar(trainer->engine, CLOCK_STEPS, (double)steps, error);
+}
+
+bool trainer_rewind(Trainer *trainer, Snapshot snapshot, GError **error) {
+  disconnect_data(trainer);
+  trainer->watch.observer = NULL;
+  trainer->first_step = trainer->steps_done = snapshot.position.step;
+  trainer->steps_started = 0;
+  return restore_state(trainer->engine, snapshot, error) &&
+         trainer_set_length(trainer, snapshot.steps, error) && connect_data(trainer, error);
+}
+
+static void tell(const Trainer *trainer, TrainingNews news) {
+  news.stage = trainer->stage;
+  news.step = trainer->steps_done;
+  news.steps = trainer->length;
   if (trainer->watch.observer)
-    trainer->watch.observer(trainer->watch.context, trainer->stage, trainer->steps_done, loss);
+    trainer->watch.observer(trainer->watch.context, news);
 }
 
 Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, Snapshot start, int64_t seed,
-                        TrainingWatch watch, GError **error) {
+                        Cluster *cluster, TrainingWatch watch, GError **error) {
   const PlannedStage *planned = &plan->stages[start.position.stage];
   int64_t step = start.position.step;
   g_autoptr(Trainer) trainer = g_new(Trainer, 1);
   *trainer = (Trainer){.engine = engine,
+                       .cluster = cluster,
                        .stage = planned,
                        .watch = watch,
                        .source = source_of(plan->dataset, plan->split.training),
                        .encoder = tensors_create(),
                        .seed = seed,
                        .first_step = step,
+                       .length = start.steps ? start.steps : planned->steps,
                        .steps_done = step};
   bool ready = check_usable(trainer, error) &&
                engine_write_scalar(engine, DATA_STEP, planned->time_step, error) &&
@@ -184,32 +213,26 @@ Trainer *trainer_create(Engine *engine, const TrainingPlan *plan, Snapshot start
                (!planned->encodes ||
                 (encode_data(trainer, plan, error) && remember_encoder(trainer, plan->encoding, error))) &&
                prepare_inputs(engine, planned->step, &trainer->source, error) &&
-               engine_start_clock(engine, planned->steps, seed, error) &&
+               engine_start_clock(engine, trainer->length, seed, error) &&
                engine_initialize(engine, planned->step, error) &&
-               (trainer->executable = executable_create(engine, planned->step, error)) &&
-               (step == 0 || restore_state(engine, start, error)) &&
-               (trainer->losses = channel_create(engine, OUTPUT_LOSS, SCALAR_SHAPE, TO_HOST, error)) &&
-               connect_data(trainer, error);
+               (trainer->joint = joint_create(engine, cluster, planned->step, planned->batch, error)) &&
+               (step == 0 || restore_state(engine, start, error)) && connect_data(trainer, error);
   if (!ready)
     return NULL;
-  tell(trainer, NAN);
+  tell(trainer, (TrainingNews){TRAINING_READY, .traffic = joint_traffic(trainer->joint)});
   return g_steal_pointer(&trainer);
 }
 
 void trainer_destroy(Trainer *trainer) {
-  executable_destroy(trainer->executable);
-  g_clear_pointer(&trainer->stream, stream_destroy);
-  g_clear_pointer(&trainer->resident, resident_data_destroy);
-  g_clear_pointer(&trainer->batch, batch_destroy);
-  g_clear_pointer(&trainer->losses, channel_destroy);
+  g_clear_pointer(&trainer->joint, joint_destroy);
+  disconnect_data(trainer);
   g_clear_pointer(&trainer->latents, dataset_destroy);
   tensors_destroy(trainer->encoder);
-  g_free(trainer->draws);
   g_free(trainer);
 }
 
 Executable *trainer_executable(const Trainer *trainer) {
-  return trainer->executable;
+  return joint_executable(trainer->joint);
 }
 
 bool trainer_gathers_on_device(const Trainer *trainer) {
@@ -221,7 +244,7 @@ bool trainer_gathers_on_device(const Trainer *trainer) {
 static bool feed(Trainer *trainer, GError **error) {
   if (trainer->stream)
     return stream_send(trainer->stream, error);
-  int64_t batch = trainer->stage->batch;
+  int64_t batch = trainer->share.count;
   for (int64_t slot = 0; slot < batch; slot++)
     trainer->draws[slot] = draw(trainer, trainer->steps_started * batch + slot);
   return trainer->resident ? resident_data_gather(trainer->resident, trainer->draws, error)
@@ -233,19 +256,17 @@ static bool receive_loss(Trainer *trainer, GError **error) {
   if (!loss)
     return false;
   trainer->steps_done++;
-  if (!isfinite(*loss))
-    return fail_with(error, "the loss is %s at step %" PRId64 " of `%s`; %s",
-                     isnan(*loss) ? "NaN" : "infinite", trainer->steps_done, trainer->stage->name,
-                     trainer->steps_done > 1 ? "try a lower rate, or normalise the inputs"
-                                             : "nothing was trained yet, so look for an overflow, or a root, "
-                                               "logarithm or division out of range");
-  tell(trainer, *loss);
+  if (!isfinite(*loss)) {
+    g_set_error(error, ENGINE_ERROR, ENGINE_ERROR_NOT_FINITE, "the loss is %s at step %" PRId64 " of `%s`",
+                isnan(*loss) ? "NaN" : "infinite", trainer->steps_done, trainer->stage->name);
+    return false;
+  }
+  tell(trainer, (TrainingNews){TRAINING_STEPPED, .value = *loss});
   return true;
 }
 
 bool trainer_step(Trainer *trainer, GError **error) {
-  if (!feed(trainer, error) || !executable_run(trainer->executable, error) ||
-      !channel_request(trainer->losses, error))
+  if (!feed(trainer, error) || !joint_run(trainer->joint, error) || !channel_request(trainer->losses, error))
     return false;
   trainer->steps_started++;
   return !channel_is_full(trainer->losses) || receive_loss(trainer, error);
@@ -256,4 +277,14 @@ bool trainer_wait(Trainer *trainer, GError **error) {
     if (!receive_loss(trainer, error))
       return false;
   return true;
+}
+
+// The step gives up its memory first.
+bool trainer_probe(Trainer *trainer, const Graph *graph, const char *output, float *values, GError **error) {
+  if (!feed(trainer, error))
+    return false;
+  g_clear_pointer(&trainer->joint, joint_destroy);
+  g_autoptr(Joint) probe =
+      joint_create(trainer->engine, trainer->cluster, graph, trainer->share.batch, error);
+  return probe && joint_run(probe, error) && engine_read(trainer->engine, output, values, error);
 }

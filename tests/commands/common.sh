@@ -3,6 +3,7 @@
 set -euo pipefail
 
 nsmc=$(realpath "$1")
+launcher=() # the words before it
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -19,7 +20,7 @@ fail() {
 expect() {
   local wanted=$1 status=0
   shift
-  "$nsmc" "$@" > stdout 2> stderr || status=$?
+  "${launcher[@]}" "$nsmc" "$@" > stdout 2> stderr || status=$?
   [[ $status == "$wanted" ]] || fail "nsmc $* ended with status $status, not $wanted"
   # A sanitizer also ends with status 1.
   if grep -qE 'Sanitizer|runtime error|HDF5-DIAG|CRITICAL' stderr; then fail "nsmc $* went wrong inside"; fi
@@ -40,3 +41,13 @@ figure() { sed -nE "s/^  \"$2\": ([-+.e0-9]+),?$/\1/p" "$1" | grep .; }
 
 # holds CONDITION: of numbers, in awk's syntax.
 holds() { LC_ALL=C awk "BEGIN { exit !($1) }" || fail "not true: $1"; }
+
+# column FILE NUMBER: of a log.csv, without its heading.
+column() { tail -n +2 "$1" | cut -d , -f "$2"; }
+
+# alike FOLDER FOLDER TOLERANCE: the two runs have the same steps, and their losses differ by no larger a share.
+alike() {
+  paste -d , "$1/log.csv" "$2/log.csv" | LC_ALL=C awk -F , -v most="$3" \
+    'NR > 1 && !($1 == $6 && $2 == $7 && ($4 - $9) ^ 2 <= (most * $4) ^ 2) { print; bad = 1; exit } END { exit bad || NR < 2 }' ||
+    fail "the losses of $1 and $2 differ"
+}

@@ -39,6 +39,8 @@ ends_alike() {
   expect 0 "$@" -o alone
   cmp {alone,stopped}/model.safetensors
   cmp {alone,stopped}/metrics.json
+  [[ $(column alone/log.csv 1,2,4,5 | head -n 9999) == "$(column stopped/log.csv 1,2,4,5 | head -n 9999)" ]] ||
+    fail "the logs differ"
   [[ $(ls -A stopped) == "$(ls -A alone)" ]] || fail "the stopped runs left files behind"
 }
 
@@ -61,7 +63,7 @@ says messages 'resuming from step [1-9][0-9]* of .dynamics.'
 ends_alike "${aroma[@]}"
 rm -r alone stopped messages
 
-# ---- A stage that goes on training its encoder, stopped by each signal and by the timer.
+# ---- A stage that goes on training its encoder, with validation, stopped by each signal and by the timer.
 
 cat > latent.nsm << 'END'
 import nn, losses, optimizers
@@ -73,11 +75,11 @@ model move = Linear(2)
 encode(u) = down(u)
 decode(z) = up(z)
 advance(z) = move(z)
-train first(batch = 4, steps = 10) {
+train first(batch = 4, steps = 10, validate = 4) {
   sample u from runs.frames()
   minimize mse(up(down(u)), u) with adam(rate = 1e-3)
 }
-train second(batch = 4, steps = steps) {
+train second(batch = 4, steps = steps, validate = 100, average = 0.9) {
   sample z, t, z_next from runs.encoded.pairs(horizon = 1)
   minimize mse(move(z), z_next) + mse(down(up(z)), z) with adam(rate = 1e-5)
 }
@@ -90,6 +92,7 @@ kill -CONT $runner
 stop TERM
 says messages "interrupted at step [0-9]+ of .second.; .* --resume -o 'stopped'"
 start "${latent[@]}" --checkpoint-minutes 1e-9
+until grep -qa best.score stopped/checkpoint.safetensors; do sleep 0.002; done
 stop INT
 grep -qa 'encoder.param.down' stopped/checkpoint.safetensors || fail "the checkpoint lacks the first encoder"
 

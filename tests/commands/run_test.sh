@@ -26,10 +26,12 @@ expect 0 train tiny.nsm -o out/tiny-2 --force -D steps=1
 [[ ! -e out/tiny-2/metrics.json ]] || fail "the metrics of the replaced model remain"
 refuses 1 'loss is (NaN|infinite) at step [0-9]+ of .train.' train tiny.nsm -D rate=1e30 -o diverged
 refuses 1 'is not finite' train tiny.nsm -D rate=1e300 -D steps=1 -o diverged
-[[ ! -e diverged ]] || fail "a diverged run left its folder"
+[[ $(ls -A diverged) == $'last-finite.safetensors\nlog.csv' ]] || fail "a diverged run left other files"
+refuses 1 'cannot read|No such file' train tiny.nsm --from absent -o refused
+[[ ! -e refused ]] || fail "a refused run left its folder"
 mkdir kept
-refuses 1 'is not finite' train tiny.nsm -D rate=1e300 -D steps=1 -o kept
-rmdir kept || fail "a diverged run changed a folder that was there"
+refuses 1 'cannot read|No such file' train tiny.nsm --from absent -o kept
+rmdir kept || fail "a refused run changed a folder that was there"
 refuses 1 'out: the folder holds no' run tiny.nsm --data out
 
 # A second stage, with a batch of its own, keeps the weights and sets the protocol.

@@ -1,5 +1,5 @@
-// The interfaces of the driver and cuBLASLt, as far as they can be checked without a GPU.
-#include "runtime/device/cuda/cublas_lt.h"
+// The interfaces of the driver, cuBLASLt and NCCL, as far as they can be checked without a GPU.
+#include "runtime/cluster/nccl.h"
 #include "runtime/engine.h"
 #include "tests/support/test.h"
 
@@ -44,6 +44,19 @@ _Static_assert(sizeof(BlasAlgorithm) == sizeof(cublasLtMatmulAlgo_t) &&
   _Static_assert(__builtin_types_compatible_p(__typeof__(name), result parameters),                          \
                  #name " differs from cublasLt.h");
 CUBLAS_LT_FUNCTIONS(SAME_BLAS_PROTOTYPE)
+#endif
+
+#if __has_include(<nccl.h>)
+#include <nccl.h>
+
+NCCL_CONSTANTS(SAME_CONSTANT)
+_Static_assert(sizeof(NcclId) == sizeof(ncclUniqueId), "NcclId differs from nccl.h");
+
+#define NcclId ncclUniqueId
+#define SAME_NCCL_PROTOTYPE(result, name, parameters)                                                        \
+  _Static_assert(__builtin_types_compatible_p(__typeof__(name), result parameters),                          \
+                 #name " differs from nccl.h");
+NCCL_FUNCTIONS(SAME_NCCL_PROTOTYPE)
 #endif
 
 static void assert_no_gpu(const char *driver, const char *text) {

@@ -102,12 +102,12 @@ typedef struct {
   int told;
 } Listener;
 
-static void check_loss(void *context, const PlannedStage *stage, int64_t done, double loss) {
+static void check_loss(void *context, TrainingNews news) {
   Listener *listener = context;
-  if (done == 0)
+  if (news.event != TRAINING_STEPPED)
     return;
-  assert_int_equal(done, ++listener->told);
-  assert_int_equal(loss, checksum(listener->dataset, &stage->sampler, done - 1));
+  assert_int_equal(news.step, ++listener->told);
+  assert_int_equal(news.value, checksum(listener->dataset, &news.stage->sampler, news.step - 1));
 }
 
 typedef enum { GATHERED_ON_HOST, GATHERED_ON_DEVICE } Gathering;
@@ -120,7 +120,7 @@ static DoubleCounts assert_trains(const Dataset *dataset, DeviceKind device, Gat
   PlannedStage stage = plan_stage(graph);
   TrainingPlan plan = plan_of(dataset, &stage);
   Listener listener = {.dataset = dataset};
-  g_autoptr(Trainer) trainer = trainer_create(engine, &plan, (Snapshot){0}, SEED,
+  g_autoptr(Trainer) trainer = trainer_create(engine, &plan, (Snapshot){0}, SEED, NULL,
                                               (TrainingWatch){.observer = check_loss, &listener}, &error);
   assert_no_error(error);
   assert_int_equal(trainer_gathers_on_device(trainer), gathering == GATHERED_ON_DEVICE);

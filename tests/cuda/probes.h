@@ -42,7 +42,7 @@ static inline bool probes_open(Probes *probes, GString *source) {
   if (!select_gpu())
     return false;
   g_autoptr(GError) error = NULL;
-  probes->gpu = gpu_create(&error);
+  probes->gpu = gpu_create(0, &error);
   g_autoptr(GBytes) cubin = probes->gpu ? CUDA_TOOLCHAIN.compile(probes->gpu, probes->source, &error) : NULL;
   probes->module = cubin ? CUDA_TOOLCHAIN.open(probes->gpu, NULL, cubin, &error) : NULL;
   if (!probes->module)

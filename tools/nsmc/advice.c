@@ -21,17 +21,6 @@ static bool is_for_memory(Engine *engine, GError *const *error) {
   return true;
 }
 
-static bool advise(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
-static bool advise(GError **error, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  g_autofree char *advice = g_strdup_vprintf(format, arguments);
-  va_end(arguments);
-  g_autoptr(GError) plain = g_steal_pointer(error);
-  g_set_error(error, plain->domain, plain->code, "%s; %s", plain->message, advice);
-  return false;
-}
-
 // ---- Training
 
 // The stage's step with a constant set to `batch`; NULL unless that sets the batch.
@@ -69,13 +58,13 @@ static bool advise_on_stage(const Experiment *experiment, int stage, int64_t bat
                             GError **error) {
   g_autofree char *constant = find_batch_constant(experiment, stage, batch);
   if (!constant && batch > 1)
-    return advise(error, "try a smaller batch (if a `const` sets it, nsmc finds one that fits)");
+    return append_to_error(error, "; try a smaller batch (if a `const` sets it, nsmc finds one that fits)");
   while ((batch /= 2) > 0) {
     g_autoptr(Graph) step = step_of_batch(experiment, stage, constant, batch);
     if (step && fits(engine, step))
-      return advise(error, "a batch of %" PRId64 " fits: -D %s=%" PRId64, batch, constant, batch);
+      return append_to_error(error, "; a batch of %" PRId64 " fits: -D %s=%" PRId64, batch, constant, batch);
   }
-  return advise(error, "not even a batch of 1 fits");
+  return append_to_error(error, "; not even a batch of 1 fits");
 }
 
 bool advise_on_training(const Experiment *experiment, const TrainingPlan *plan, Engine *engine,
@@ -85,7 +74,7 @@ bool advise_on_training(const Experiment *experiment, const TrainingPlan *plan, 
   for (int stage = 0; stage < plan->stage_count; stage++)
     if (!fits(engine, plan->stages[stage].step))
       return advise_on_stage(experiment, stage, plan->stages[stage].batch, engine, error);
-  return advise(error, "try a smaller batch");
+  return append_to_error(error, "; try a smaller batch");
 }
 
 // ---- Prediction
@@ -97,7 +86,7 @@ bool advise_on_prediction(const Experiment *experiment, GraphChoice choice, int6
   while ((batch /= 2) > 0) {
     g_autoptr(Graph) graph = experiment_graph(experiment, choice, batch, NULL);
     if (graph && fits(engine, graph))
-      return advise(error, "a batch of %" PRId64 " fits: --batch %" PRId64, batch, batch);
+      return append_to_error(error, "; a batch of %" PRId64 " fits: --batch %" PRId64, batch, batch);
   }
-  return advise(error, "not even a batch of 1 fits");
+  return append_to_error(error, "; not even a batch of 1 fits");
 }

@@ -193,9 +193,7 @@ static bool run(Application *application, const Settings *settings, GError **err
 
 bool apply_model(Application *application, const Settings *settings, const RolloutOptions *options,
                  Purpose purpose, GError **error) {
-  g_autofree char *path = g_file_test(settings->operand, G_FILE_TEST_IS_DIR)
-                              ? g_build_filename(settings->operand, MODEL_FILE_NAME, NULL)
-                              : g_strdup(settings->operand);
+  g_autofree char *path = model_file_in(settings->operand);
   if (settings->output && !(settings_check_output(settings, settings->output, path, error) &&
                             settings_check_output(settings, settings->output, options->query, error)))
     return false;

@@ -1,28 +1,25 @@
 #include "tools/nsmc/checkpointer.h"
 
+#include "runtime/files/json.h"
 #include "runtime/files/output.h"
 #include "tools/nsmc/interrupt.h"
 #include "tools/nsmc/progress.h"
+#include "tools/nsmc/ranks.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-static char *describe(const TrainingPlan *plan, Position position) {
-  if (position.stage >= plan->stage_count)
-    return g_strdup("the end of the training");
-  return g_strdup_printf("step %" PRId64 " of `%s`", position.step, plan->stages[position.stage].name);
-}
-
 static bool resume(Checkpointer *checkpointer, GError **error) {
-  const char *path = checkpointer->folder->checkpoint;
+  const char *folder = checkpointer->settings->output;
+  g_autofree char *path = g_build_filename(folder, CHECKPOINT_NAME, NULL);
   if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-    fprintf(stderr, "%s has no checkpoint, so the run begins\n", checkpointer->folder->path);
+    fprintf(stderr, "%s has no checkpoint, so the run begins\n", folder);
     return true;
   }
   g_autofree char *device = NULL;
-  if (!checkpoint_read(path, checkpointer->run, &checkpointer->start, &device, error))
+  if (!checkpoint_read(path, checkpointer->run, checkpointer->plan, &checkpointer->start, &device, error))
     return false;
-  g_autofree char *place = describe(checkpointer->plan, checkpointer->start.position);
+  g_autofree char *place = describe_position(checkpointer->plan, checkpointer->start.position);
   fprintf(stderr, "resuming from %s\n", place);
   if (device && !g_str_equal(device, engine_describe(checkpointer->engine))) {
     g_autofree char *printable = g_strescape(device, NULL);
@@ -31,51 +28,92 @@ static bool resume(Checkpointer *checkpointer, GError **error) {
   return true;
 }
 
+static bool check_ranks(const Checkpointer *checkpointer, GError **error) {
+  g_autoptr(GString) run = json_to_text(checkpointer->run, JSON_COMPACT);
+  g_autofree char *place = describe_position(checkpointer->plan, checkpointer->start.position);
+  return ranks_check_same(run->str, "differ in their .nsm files, constants, seed, --minutes or data",
+                          error) &&
+         ranks_check_same(place, "do not see the same checkpoint; -o must be a folder that they share",
+                          error) &&
+         ranks_check_same(engine_is_host(checkpointer->engine) ? "cpu" : "cuda",
+                          "are not all on GPUs, or all on CPUs; choose with --device", error);
+}
+
 bool checkpointer_open(Checkpointer *checkpointer, const Experiment *experiment, const TrainingPlan *plan,
                        const Engine *engine, const RunFolder *folder, GError **error) {
   const Settings *settings = experiment->settings;
-  *checkpointer = (Checkpointer){settings,
-                                 plan,
-                                 engine,
-                                 folder,
-                                 describe_run(experiment->module, experiment->dataset, settings->seed),
-                                 .written_at = seconds_now()};
-  return !settings->resume || resume(checkpointer, error);
+  *checkpointer =
+      (Checkpointer){settings,
+                     plan,
+                     engine,
+                     folder,
+                     describe_run(experiment->module, experiment->dataset, settings->seed, settings->minutes),
+                     .written_at = seconds_now()};
+  if (settings->resume && !resume(checkpointer, error))
+    return false;
+  if (folder)
+    checkpointer->log = training_log_begin(folder->log, checkpointer->start);
+  return check_ranks(checkpointer, error);
 }
 
 void checkpointer_clear(Checkpointer *checkpointer) {
+  training_log_clear(&checkpointer->log);
   json_decref(checkpointer->run);
   g_clear_pointer(&checkpointer->start.tensors, tensors_destroy);
 }
 
-static bool wants(void *context, int64_t steps_done) {
+static Keeping wants(void *context, int64_t steps_done) {
   enum { DEFAULT_MINUTES = 5 };
   const Checkpointer *checkpointer = context;
+  if (interrupt_is_pending())
+    return KEEP_AND_STOP;
   int every = checkpointer->settings->checkpoint_steps;
   double minutes = checkpointer->settings->checkpoint_minutes;
-  return interrupt_is_pending() || (every && steps_done % every == 0) ||
-         seconds_now() - checkpointer->written_at >= 60 * (minutes > 0 ? minutes : DEFAULT_MINUTES);
+  bool is_due = (every && steps_done % every == 0) ||
+                seconds_now() - checkpointer->written_at >= 60 * (minutes > 0 ? minutes : DEFAULT_MINUTES);
+  return checkpointer->folder && is_due ? KEEP_AND_GO_ON : KEEP_NOTHING;
 }
 
 // The draft's name tells what a killed run has left from anything that the user keeps in the folder.
-static bool keep(void *context, Snapshot snapshot, GError **error) {
+static bool write_snapshot(Checkpointer *checkpointer, Snapshot snapshot, const char *path, GError **error) {
+  if (!training_log_sync(&checkpointer->log, error))
+    return false;
+  snapshot.log_bytes = checkpointer->log.bytes;
+  g_auto(Draft) draft = {g_strdup(checkpointer->folder->draft)};
+  return checkpoint_write(snapshot, checkpointer->run, engine_describe(checkpointer->engine), draft.path,
+                          error) &&
+         draft_publish(&draft, path, error);
+}
+
+// The last finite state is usually far gone, so it does not replace the checkpoint.
+static bool keep(void *context, Snapshot snapshot, Keeping keeping, GError **error) {
   Checkpointer *checkpointer = context;
   const RunFolder *folder = checkpointer->folder;
-  g_autofree char *place = describe(checkpointer->plan, snapshot.position);
-  g_auto(Draft) draft = {g_strdup(folder->draft)};
-  if (!checkpoint_write(snapshot, checkpointer->run, engine_describe(checkpointer->engine), draft.path,
-                        error) ||
-      !draft_publish(&draft, folder->checkpoint, error)) {
+  if (keeping == KEEP_FOR_INSPECTION) {
+    checkpointer->has_kept_last_finite = write_snapshot(checkpointer, snapshot, folder->last_finite, NULL);
+    return true;
+  }
+  if (!write_snapshot(checkpointer, snapshot, folder->checkpoint, error)) {
+    g_autofree char *place = describe_position(checkpointer->plan, snapshot.position);
     g_prefix_error(error, "no checkpoint was written at %s, and any earlier one stands: ", place);
     return false;
   }
   checkpointer->written_at = seconds_now();
-  g_autofree char *quoted = g_shell_quote(folder->path);
-  return !interrupt_is_pending() ||
-         fail_with(error, "interrupted at %s; to continue, run the command again with --resume -o %s", place,
-                   quoted);
+  return true;
 }
 
 Keeper checkpointer_keeper(Checkpointer *checkpointer) {
   return (Keeper){wants, keep, checkpointer};
+}
+
+void checkpointer_advise(const Checkpointer *checkpointer, GError **error) {
+  const RunFolder *folder = checkpointer->folder;
+  if (folder && g_error_matches(*error, ENGINE_ERROR, ENGINE_ERROR_STOPPED)) {
+    g_autofree char *quoted = g_shell_quote(folder->path);
+    append_to_error(error, "; to continue, run the command again with --resume -o %s", quoted);
+  } else if (folder && checkpointer->has_kept_last_finite) {
+    append_to_error(error,
+                    "\n  the last finite state is in %s, and any checkpoint stands; --from takes either",
+                    folder->last_finite);
+  }
 }

@@ -2,21 +2,28 @@
 
 #include "runtime/files/model_file.h"
 #include "tools/nsmc/advice.h"
+#include "tools/nsmc/borrowing.h"
 #include "tools/nsmc/checkpointer.h"
 #include "tools/nsmc/data_warnings.h"
+#include "tools/nsmc/display.h"
 #include "tools/nsmc/interrupt.h"
+#include "tools/nsmc/ranks.h"
 #include "tools/nsmc/report.h"
 
 #include <glib/gstdio.h>
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
-Fit *fit_prepare(const Settings *settings, FitAim aim, GError **error) {
+Fit *fit_prepare(Settings *settings, FitAim aim, GError **error) {
   g_autoptr(Fit) fit = g_new0(Fit, 1);
+  if (!ranks_join(settings, &fit->cluster, error))
+    return NULL;
   Experiment *experiment = fit->experiment = experiment_open(settings, error);
   if (!experiment || !(fit->plan = experiment_plan(experiment, error)))
     return NULL;
+  for (int i = 0; i < fit->plan->stage_count; i++)
+    if (!joint_check(fit->cluster, fit->plan->stages[i].step, fit->plan->stages[i].batch, error))
+      return NULL;
   if (aim == FIT_AND_TEST && !(experiment_require(experiment, GRAPH_PREDICT, error) &&
                                training_plan_check_testable(fit->plan, error)))
     return NULL;
@@ -85,40 +92,11 @@ static void introduce(const Fit *fit) {
           split.by_time ? split.test.windows * (split.test.frames - given_frames(&fit->experiment->protocol))
                         : split.test.trajectories);
   introduce_model(fit);
+  if (fit->cluster)
+    fprintf(stderr, "ranks: %d, which divide each batch\n", fit->cluster->ranks);
   warn_of_reading(dataset);
   warn_of_zero_trajectories(dataset);
   warn_of_constant_channels(dataset, split.training);
-}
-
-typedef struct {
-  Progress *progress;
-  const Engine *engine;
-  char *device; // as it was last described
-  double loss;  // a moving average, since one batch's loss jumps about
-  int64_t averaged;
-} Display;
-
-// Compiling a stage may have put the device on a slower path.
-static void show_changes(Display *display) {
-  if (strcmp(display->device, engine_describe(display->engine)) == 0)
-    return;
-  g_free(display->device);
-  display->device = g_strdup(engine_describe(display->engine));
-  fprintf(stderr, "device: %s\n", display->device);
-}
-
-static void show_step(void *context, const PlannedStage *stage, int64_t done, double loss) {
-  enum { AVERAGED_STEPS = 20 };
-  Display *display = context;
-  display->averaged = isnan(loss) ? 0 : MIN(display->averaged + 1, AVERAGED_STEPS);
-  if (isnan(loss))
-    show_changes(display);
-  else
-    display->loss += (loss - display->loss) / (double)display->averaged;
-  if (!progress_due(display->progress, done, stage->steps))
-    return;
-  g_autofree char *note = g_strdup_printf("loss %#.4g", display->loss);
-  progress_show(display->progress, stage->name, done, stage->steps, note);
 }
 
 // ---- Training
@@ -142,24 +120,51 @@ static bool save(const Fit *fit, GError **error) {
   return true;
 }
 
-bool fit_train(Fit *fit, GError **error) {
+static TensorSet *borrow(const Fit *fit, GError **error) {
+  g_autoptr(GTree) parameters = list_parameters(fit);
+  g_autofree char *path = model_file_in(fit->experiment->settings->from);
+  return borrow_weights(path, parameters, fit->plan->facts, error);
+}
+
+static bool claim_folder(Fit *fit, GError **error) {
   const Settings *settings = fit->experiment->settings;
-  fit->engine = open_engine(settings, &fit->progress, error);
-  if (!fit->engine || !experiment_load(fit->experiment, error) ||
-      !(fit->folder = run_folder_claim(settings, error)) ||
-      !run_folder_check(fit->folder, settings, fit->experiment->dataset, error))
+  return (fit->folder = run_folder_claim(settings, error)) &&
+         run_folder_check(fit->folder, settings, fit->experiment->dataset, error);
+}
+
+static bool train_from(Fit *fit, Checkpointer *checkpointer, GError **error) {
+  const Settings *settings = fit->experiment->settings;
+  g_autoptr(TensorSet) weights = NULL;
+  if (settings->from && !checkpointer->start.tensors && !(weights = borrow(fit, error)))
     return false;
-  introduce(fit);
-  g_auto(Checkpointer) checkpointer = {0};
-  if (!checkpointer_open(&checkpointer, fit->experiment, fit->plan, fit->engine, fit->folder, error))
-    return false;
-  Display display = {
-      .progress = &fit->progress, .engine = fit->engine, .device = g_strdup(engine_describe(fit->engine))};
-  TrainingWatch watch = {show_step, &display, {.report = progress_of_encoding, &fit->progress}};
-  Course course = {settings->seed, checkpointer.start, watch, checkpointer_keeper(&checkpointer)};
+  g_auto(Display) display =
+      display_begin(&fit->progress, fit->engine, fit->folder ? &checkpointer->log : NULL);
+  Course course = {.seed = settings->seed,
+                   .start = checkpointer->start,
+                   .weights = weights,
+                   .seconds = 60 * settings->minutes,
+                   .cluster = fit->cluster,
+                   .watch = display_watch(&display),
+                   .keeper = checkpointer_keeper(checkpointer)};
   interrupts_defer();
   bool trained = train(fit->engine, fit->plan, course, error);
   interrupts_allow();
-  g_free(display.device);
-  return trained ? save(fit, error) : advise_on_training(fit->experiment, fit->plan, fit->engine, error);
+  if (!trained)
+    checkpointer_advise(checkpointer, error);
+  return trained || advise_on_training(fit->experiment, fit->plan, fit->engine, error);
+}
+
+bool fit_train(Fit *fit, GError **error) {
+  fit->engine = open_engine(fit->experiment->settings, &fit->progress, error);
+  if (!fit->engine || !experiment_load(fit->experiment, error) ||
+      (is_leader(fit->cluster) && !claim_folder(fit, error)))
+    return false;
+  introduce(fit);
+  g_auto(Checkpointer) checkpointer = {0};
+  if (!checkpointer_open(&checkpointer, fit->experiment, fit->plan, fit->engine, fit->folder, error) ||
+      !train_from(fit, &checkpointer, error))
+    return false;
+  ranks_leave();
+  fit->cluster = NULL;
+  return !fit->folder || save(fit, error);
 }

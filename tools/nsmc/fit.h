@@ -12,14 +12,15 @@ typedef struct {
   TrainingPlan *plan;
   Rollout *test; // NULL if the file does not say how it predicts
   Engine *engine;
-  RunFolder *folder;
+  Cluster *cluster;  // until the training has ended, if there are other ranks
+  RunFolder *folder; // NULL unless this rank leads
   Progress progress;
 } Fit;
 
 typedef enum { FIT_ONLY, FIT_AND_TEST } FitAim;
 
-// Finds every mistake that can be found without the data's values.
-Fit *fit_prepare(const Settings *settings, FitAim aim, GError **error);
+// Joins any other ranks, and finds every mistake that can be found without the data's values.
+Fit *fit_prepare(Settings *settings, FitAim aim, GError **error);
 void fit_destroy(Fit *fit);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fit, fit_destroy)
 

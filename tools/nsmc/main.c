@@ -1,6 +1,7 @@
 // nsmc never calls setlocale: text passes through as UTF-8 bytes, and numbers always have a decimal point.
 #include "tools/nsmc/commands.h"
 #include "tools/nsmc/interrupt.h"
+#include "tools/nsmc/ranks.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -55,13 +56,18 @@ static bool dispatch(char **arguments, const Command **chosen, GError **error) {
   return true;
 }
 
-static int report(const GError *error, const Command *command) {
+static void print_error(const void *failure) {
+  const GError *error = failure;
   const char *prefix = g_error_matches(error, NSM_ERROR, NSM_ERROR_SOURCE) ? "" : "nsmc: error: ";
   fprintf(stderr, "%s%s%s", prefix, error->message, g_str_has_suffix(error->message, "\n") ? "" : "\n");
-  if (error->domain != G_OPTION_ERROR)
-    return STATUS_USER_ERROR;
-  fprintf(stderr, "Try `nsmc %s%s--help`.\n", command ? command->name : "", command ? " " : "");
-  return STATUS_USAGE;
+}
+
+static int report(const GError *error, const Command *command) {
+  int status = error->domain == G_OPTION_ERROR ? STATUS_USAGE : STATUS_USER_ERROR;
+  ranks_fail(print_error, error, status);
+  if (status == STATUS_USAGE)
+    fprintf(stderr, "Try `nsmc %s%s--help`.\n", command ? command->name : "", command ? " " : "");
+  return status;
 }
 
 static bool flush_results(GError **error) {

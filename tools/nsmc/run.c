@@ -28,6 +28,8 @@ static bool run_command(const Command *command, char **arguments, GError **error
   g_autoptr(Fit) fit = fit_prepare(&settings, FIT_AND_TEST, error);
   if (!fit || !fit_train(fit, error))
     return false;
+  if (!fit->folder)
+    return true;
   fprintf(stderr, "wrote %s\n", fit->folder->model);
 
   warn_of_frames_left_out(fit->test);
@@ -45,7 +47,7 @@ const Command RUN_COMMAND = {
     .name = "run",
     .usage = "FILE.nsm [-o FOLDER]",
     .summary = "Train, test, and write model.safetensors and metrics.json",
-    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_OUTPUT | TAKES_FORCE | TAKES_CHECKPOINTS |
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_OUTPUT | TAKES_FORCE | TAKES_TRAINING |
              TAKES_SWITCHES | TAKES_JSON,
     .run = run_command,
 };

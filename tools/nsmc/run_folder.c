@@ -2,6 +2,7 @@
 
 #include "runtime/files/model_file.h"
 #include "tools/nsmc/progress.h"
+#include "tools/nsmc/training_log.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -75,7 +76,9 @@ RunFolder *run_folder_claim(const Settings *settings, GError **error) {
   *folder = (RunFolder){.path = path,
                         .model = g_build_filename(path, MODEL_FILE_NAME, NULL),
                         .metrics = g_build_filename(path, "metrics.json", NULL),
-                        .checkpoint = g_build_filename(path, "checkpoint.safetensors", NULL),
+                        .checkpoint = g_build_filename(path, CHECKPOINT_NAME, NULL),
+                        .log = g_build_filename(path, "log.csv", NULL),
+                        .last_finite = g_build_filename(path, "last-finite.safetensors", NULL),
                         .draft = g_build_filename(path, DRAFT_NAME, NULL),
                         .lock_path = g_build_filename(path, ".nsmc-lock", NULL),
                         .lock = -1,
@@ -97,8 +100,8 @@ void run_folder_release(RunFolder *folder) {
   }
   if (folder->is_new)
     g_rmdir(folder->path);
-  char *paths[] = {folder->path,       folder->model, folder->metrics,
-                   folder->checkpoint, folder->draft, folder->lock_path};
+  char *paths[] = {folder->path,  folder->model,     folder->metrics, folder->checkpoint,
+                   folder->draft, folder->lock_path, folder->log,     folder->last_finite};
   for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
     g_free(paths[i]);
   g_free(folder);
@@ -108,9 +111,12 @@ bool run_folder_check(const RunFolder *folder, const Settings *settings, const D
                       GError **error) {
   bool resumable = g_file_test(folder->checkpoint, G_FILE_TEST_EXISTS);
   bool may_replace = settings->force || (settings->resume && resumable);
-  const char *paths[] = {folder->model, folder->metrics, folder->checkpoint};
+  const char *paths[] = {folder->model, folder->metrics, folder->checkpoint, folder->last_finite,
+                         folder->log};
   for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-    if (!may_replace && g_file_test(paths[i], G_FILE_TEST_EXISTS))
+    // A run that ended before its first checkpoint may begin again.
+    bool is_spare = paths[i] == folder->last_finite || (paths[i] == folder->log && is_training_log(paths[i]));
+    if (!may_replace && !is_spare && g_file_test(paths[i], G_FILE_TEST_EXISTS))
       return fail_with(error, "%s exists; %schoose another folder with -o, or replace it with --force",
                        paths[i], resumable ? "continue that run with --resume, " : "");
     if (!settings_check_output(settings, paths[i], NULL, error) ||

@@ -3,9 +3,12 @@
 
 #include "tools/nsmc/settings.h"
 
+#define CHECKPOINT_NAME "checkpoint.safetensors"
+
 typedef struct {
-  char *path, *model, *metrics, *checkpoint;
-  char *draft; // of the next checkpoint
+  char *path, *model, *metrics, *checkpoint, *log;
+  char *last_finite; // the state of a run that diverged
+  char *draft;       // of the next checkpoint
   char *lock_path;
   int lock;
   bool is_new;

@@ -1,6 +1,7 @@
 #include "tools/nsmc/settings.h"
 
 #include "runtime/data/file_series.h"
+#include "runtime/files/model_file.h"
 #include "runtime/files/output.h"
 #include "tools/nsmc/progress.h"
 
@@ -78,12 +79,18 @@ static void add_shared_options(GOptionGroup *group, SharedOptions takes, Setting
     {TAKES_OUTPUT, {"output", 'o', 0, text, &settings->output, "Where the result goes", "PATH"}},
     {TAKES_FORCE, {"force", 0, 0, G_OPTION_ARG_NONE, &settings->force,
                    "Replace the results of an earlier run", NULL}},
-    {TAKES_CHECKPOINTS, {"resume", 0, 0, G_OPTION_ARG_NONE, &settings->resume,
-                         "Go on from the checkpoint in the folder of -o, if it has one", NULL}},
-    {TAKES_CHECKPOINTS, {"checkpoint-every", 0, 0, G_OPTION_ARG_INT, &settings->checkpoint_steps,
-                         "Write a checkpoint after every so many steps", "STEPS"}},
-    {TAKES_CHECKPOINTS, {"checkpoint-minutes", 0, 0, G_OPTION_ARG_DOUBLE, &settings->checkpoint_minutes,
-                         "And at least so often; default: 5", "M"}},
+    {TAKES_TRAINING, {"resume", 0, 0, G_OPTION_ARG_NONE, &settings->resume,
+                      "Go on from the checkpoint in the folder of -o, if it has one", NULL}},
+    {TAKES_TRAINING, {"checkpoint-every", 0, 0, G_OPTION_ARG_INT, &settings->checkpoint_steps,
+                      "Write a checkpoint after every so many steps", "STEPS"}},
+    {TAKES_TRAINING, {"checkpoint-minutes", 0, 0, G_OPTION_ARG_DOUBLE, &settings->checkpoint_minutes,
+                      "And at least so often; default: 5", "M"}},
+    {TAKES_TRAINING, {"minutes", 0, 0, G_OPTION_ARG_DOUBLE, &settings->minutes,
+                      "Train for so long, in place of the declared steps", "M"}},
+    {TAKES_TRAINING, {"from", 0, 0, text, &settings->from,
+                      "Begin with the weights of a model, or of PyTorch's in safetensors", "FILE"}},
+    {TAKES_TRAINING, {"rank-timeout", 0, 0, G_OPTION_ARG_DOUBLE, &settings->rank_timeout,
+                      "Under mpirun, end after so long without progress; default: 30", "MINUTES"}},
     {TAKES_JSON, {"json", 0, 0, G_OPTION_ARG_NONE, &settings->json, "Print the result as JSON", NULL}},
     {TAKES_DEFINES, {"define", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &settings->defines,
                      "Set a constant to a number, a word or a list: 1,2,4", "NAME=VALUE"}},
@@ -128,8 +135,14 @@ static bool check_values(const Settings *settings, GError **error) {
     return fail_usage(error, "-o must not be empty");
   if (settings->resume && (!settings->output || settings->force))
     return fail_usage(error, "--resume needs the run's folder after -o, and does not go with --force");
-  if (settings->checkpoint_steps < 0 || !(settings->checkpoint_minutes >= 0))
-    return fail_usage(error, "--checkpoint-every and --checkpoint-minutes must not be negative");
+  const double spans[] = {settings->checkpoint_steps, settings->checkpoint_minutes, settings->minutes,
+                          settings->rank_timeout};
+  for (size_t i = 0; i < G_N_ELEMENTS(spans); i++)
+    if (!(spans[i] >= 0 && spans[i] <= INT_MAX))
+      return fail_usage(
+          error,
+          "--checkpoint-every, --checkpoint-minutes, --minutes and --rank-timeout must be from 0 to %d",
+          INT_MAX);
   for (char **define = settings->defines; define && *define; define++)
     if (**define == '=' || !strchr(*define, '=') || !g_utf8_validate(*define, -1, NULL))
       return fail_usage(error, "-D takes NAME=VALUE in UTF-8, not \"%s\"", *define);
@@ -170,7 +183,8 @@ bool settings_parse(Settings *settings, const Command *command, const GOptionEnt
 void settings_clear(Settings *settings) {
   char *texts[] = {settings->operand,    settings->output,  settings->data,    settings->tensors,
                    settings->fields,     settings->axes,    settings->time,    settings->coordinates,
-                   settings->parameters, settings->statics, settings->initial, settings->graph};
+                   settings->parameters, settings->statics, settings->initial, settings->graph,
+                   settings->from};
   for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
     g_free(texts[i]);
   g_strfreev(settings->defines);
@@ -214,7 +228,8 @@ void settings_override_layout(const Settings *settings, Layout *layout) {
 
 bool settings_check_output(const Settings *settings, const char *path, const char *other_input,
                            GError **error) {
-  const char *inputs[] = {settings->operand, settings->data, settings->tensors, other_input};
+  g_autofree char *from = settings->from ? model_file_in(settings->from) : NULL;
+  const char *inputs[] = {settings->operand, settings->data, settings->tensors, from, other_input};
   return output_check(path, inputs, G_N_ELEMENTS(inputs), error);
 }
 

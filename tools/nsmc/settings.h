@@ -17,19 +17,19 @@ typedef enum {
   TAKES_FORCE = 1 << 9,
   TAKES_GRAPH = 1 << 10,
   TAKES_LAYOUT = 1 << 11, // those options of TAKES_DATA, without --data
-  TAKES_CHECKPOINTS = 1 << 12,
+  TAKES_TRAINING = 1 << 12,
   TAKES_ENGINE = TAKES_DEVICE | TAKES_THREADS | TAKES_SEED,
 } SharedOptions;
 
 // Paths and names are kept as the bytes that were typed. Whatever was not given is zero.
 typedef struct {
   char *operand;
-  char *output, *data, *tensors, *graph;
+  char *output, *data, *tensors, *graph, *from;
   GStrv defines;
   char *fields, *axes, *time, *coordinates, *parameters, *statics, *initial;
   EngineOptions engine;
   int seed, checkpoint_steps;
-  double checkpoint_minutes;
+  double checkpoint_minutes, minutes, rank_timeout;
   gboolean json, force, resume;
 } Settings;
 

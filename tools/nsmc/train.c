@@ -10,7 +10,8 @@ static bool run_command(const Command *command, char **arguments, GError **error
   g_autoptr(Fit) fit = fit_prepare(&settings, FIT_ONLY, error);
   if (!fit || !fit_train(fit, error))
     return false;
-  puts(fit->folder->model);
+  if (fit->folder)
+    puts(fit->folder->model);
   return true;
 }
 
@@ -18,7 +19,7 @@ const Command TRAIN_COMMAND = {
     .name = "train",
     .usage = "FILE.nsm [-o FOLDER]",
     .summary = "Train, and write model.safetensors",
-    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_OUTPUT | TAKES_FORCE | TAKES_CHECKPOINTS |
+    .takes = TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_OUTPUT | TAKES_FORCE | TAKES_TRAINING |
              TAKES_SWITCHES,
     .run = run_command,
 };

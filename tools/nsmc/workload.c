@@ -11,7 +11,7 @@ static bool prepare_training(Workload *workload, Experiment *experiment, int sta
       !write_data_variables(workload->engine, plan->dataset, plan->split.training, plan->cadence, error))
     return false;
   workload->trainer = trainer_create(workload->engine, plan, (Snapshot){.position.stage = stage},
-                                     experiment->settings->seed, (TrainingWatch){0}, error);
+                                     experiment->settings->seed, NULL, (TrainingWatch){0}, error);
   if (!workload->trainer)
     return advise_on_training(experiment, plan, workload->engine, error);
   workload->graph = plan->stages[stage].step;

@@ -13,7 +13,7 @@ typedef struct {
   int generated_products; // that the library had no algorithm for
 } CudaDevice;
 
-static const Gpu *gpu_of(const Device *device) {
+const Gpu *gpu_of(const Device *device) {
   return ((const CudaDevice *)device)->gpu;
 }
 
@@ -145,12 +145,12 @@ static Target target_of(const GpuFacts *facts, Precision precision) {
 Target cuda_target(const EngineOptions *options) {
   CudaDriver driver;
   GpuFacts facts;
-  bool found = cuda_driver_open(&driver, NULL) && gpu_find(&driver, &facts, NULL);
+  bool found = cuda_driver_open(&driver, NULL) && gpu_find(&driver, options->gpu, &facts, NULL);
   return target_of(found ? &facts : NULL, options->precision);
 }
 
 Device *cuda_device_create(const EngineOptions *options, GError **error) {
-  Gpu *gpu = gpu_create(error);
+  Gpu *gpu = gpu_create(options->gpu, error);
   if (!gpu)
     return NULL;
   CudaDevice *cuda = g_new(CudaDevice, 1);

@@ -1,6 +1,7 @@
 // An NVIDIA GPU as a device. Copies and runs take place in the order in which they were asked for.
 #pragma once
 
+#include "runtime/device/cuda/gpu.h"
 #include "runtime/device/device.h"
 
 // Suits every GPU from sm_80 on.
@@ -10,6 +11,7 @@ extern const Target CUDA_TARGET;
 Target cuda_target(const EngineOptions *options);
 
 Device *cuda_device_create(const EngineOptions *options, GError **error);
+const Gpu *gpu_of(const Device *device);
 
 // False if there is no driver, or it has no GPU. One that is too old or broken counts as present.
 bool cuda_gpu_present(void);

@@ -41,6 +41,7 @@ enum { CUDA_DRIVER_CONSTANTS(CONSTANT) };
   X(cuInit, (unsigned flags))                                                                                \
   X(cuDriverGetVersion, (int *))                                                                             \
   X(cuGetErrorString, (CudaStatus, const char **))                                                           \
+  X(cuDeviceGetCount, (int *count))                                                                          \
   X(cuDeviceGet, (int *device, int ordinal))                                                                 \
   X(cuDeviceGetName, (char *name, int size, int device))                                                     \
   X(cuDeviceGetUuid_v2, (CudaUuid *, int device))                                                            \

@@ -6,8 +6,8 @@ enum { OLDEST_ARCHITECTURE = 80 };
 
 // ---- Opening and closing
 
-bool gpu_find(const CudaDriver *driver, GpuFacts *facts, GError **error) {
-  int major = 0, minor = 0;
+bool gpu_find(const CudaDriver *driver, int number, GpuFacts *facts, GError **error) {
+  int major = 0, minor = 0, visible = 0;
   const struct {
     unsigned attribute;
     int *value;
@@ -15,7 +15,9 @@ bool gpu_find(const CudaDriver *driver, GpuFacts *facts, GError **error) {
                    {CUDA_ATTRIBUTE_CAPABILITY_MINOR, &minor},
                    {CUDA_ATTRIBUTE_MULTIPROCESSORS, &facts->multiprocessors},
                    {CUDA_ATTRIBUTE_MOST_SHARED_BYTES, &facts->shared_bytes}};
-  CudaStatus status = driver->cuDeviceGet(&facts->device, 0);
+  CudaStatus status = driver->cuDeviceGetCount(&visible);
+  if (status == 0)
+    status = driver->cuDeviceGet(&facts->device, number % MAX(visible, 1));
   if (status == 0)
     status = driver->cuDeviceGetName(facts->name, sizeof facts->name, facts->device);
   for (size_t i = 0; status == 0 && i < G_N_ELEMENTS(questions); i++)
@@ -66,9 +68,9 @@ static bool start_context(Gpu *gpu, GError **error) {
   return cuda_check(driver, status, "start on the GPU", error);
 }
 
-Gpu *gpu_create(GError **error) {
+Gpu *gpu_create(int number, GError **error) {
   Gpu *gpu = g_new0(Gpu, 1);
-  if (cuda_driver_open(&gpu->driver, error) && gpu_find(&gpu->driver, &gpu->facts, error) &&
+  if (cuda_driver_open(&gpu->driver, error) && gpu_find(&gpu->driver, number, &gpu->facts, error) &&
       find_compiler(gpu, error) && start_context(gpu, error)) {
     gpu->blas = blas_create(&gpu->blas_failure);
     return gpu;

@@ -1,4 +1,4 @@
-// The first visible GPU, with a context, streams, and the libraries that serve it.
+// One GPU, with a context, streams, and the libraries that serve it.
 #pragma once
 
 #include "runtime/device/cuda/cublas_lt.h"
@@ -14,8 +14,8 @@ typedef struct {
   int shared_bytes; // the most that a block may opt in to
 } GpuFacts;
 
-// Fails if the GPU is too old.
-bool gpu_find(const CudaDriver *driver, GpuFacts *facts, GError **error);
+// `number` counts round the visible ones. Fails if the GPU is too old.
+bool gpu_find(const CudaDriver *driver, int number, GpuFacts *facts, GError **error);
 
 #define GPU_PLACE "the GPU"
 
@@ -38,7 +38,7 @@ typedef struct {
 } Gpu;
 
 // Fails, saying what is amiss, unless the driver, the GPU and NVRTC are there and suit each other.
-Gpu *gpu_create(GError **error);
+Gpu *gpu_create(int number, GError **error);
 void gpu_destroy(Gpu *gpu);
 
 // The GPU itself and the versions of its driver and libraries, for the caller to free.

@@ -13,3 +13,6 @@ bool demand_sound_context(Call *call);
 // The context stays ruined until its last user has released it.
 void context_ruin(CUresult fault);
 bool context_is_ruined(void);
+
+// That of the latest cuDeviceGet.
+int device_ordinal(void);

@@ -32,10 +32,27 @@ static bool demand_device(Call *call, int device) {
   return demand_driver(call) && demand(call, device == 0, CUDA_ERROR_INVALID_DEVICE, "no device %d", device);
 }
 
+CUresult cuDeviceGetCount(int *count) {
+  g_auto(Call) call = call_begin(__func__);
+  if (demand_driver(&call))
+    *count = (int)setting_number("DEVICES", 1);
+  return call.status;
+}
+
+static int ordinal_in_use;
+
+int device_ordinal(void) {
+  return ordinal_in_use;
+}
+
+// A process uses one GPU, whose handle is 0 whichever it is.
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   g_auto(Call) call = call_begin(__func__);
-  if (demand_device(&call, ordinal))
+  if (demand_driver(&call) && demand(&call, ordinal >= 0 && ordinal < setting_number("DEVICES", 1),
+                                     CUDA_ERROR_INVALID_DEVICE, "no device %d", ordinal)) {
     *device = 0;
+    ordinal_in_use = ordinal;
+  }
   return call.status;
 }
 
