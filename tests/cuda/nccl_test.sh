@@ -23,6 +23,7 @@ expect 0 train wide.nsm --device cpu -o cpu
 
 export NSM_CUDA_DRIVER=$doubles NSM_NVRTC=$doubles NSM_CUBLASLT=$doubles NSM_NCCL=$doubles
 NSM_CACHE_DIR=$(dirname "$nsmc")/test-cache-emulated
+export NSM_CACHE_DIR
 # Chained, a model this small has all its gradients at once.
 unchained=(train wide.nsm --device cuda --switch-off chaining)
 for order in reversed 3; do
