@@ -110,7 +110,7 @@ static bool finishes_hidden_layer(const Grower *grower, const Member *member) {
   int64_t hidden = region_buffer(grower->schedule, rows->region)->size;
   return hidden >= loops_trips(&stage->loops, ~stage->loops.reduced) && find_owned(grower, rows) &&
          grower->readiness->readers.items[rows->region].count == 1 &&
-         partial_sum_bytes(grower, member) <= MIN(CACHED_PARTIAL_BYTES, 8 * hidden * (int64_t)sizeof(float));
+         partial_sum_bytes(grower, member) <= MIN(CACHED_PARTIAL_BYTES, 4 * hidden * (int64_t)sizeof(float));
 }
 
 static bool partial_sums_are_small(const Grower *grower, const Member *member) {
