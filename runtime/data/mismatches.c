@@ -28,16 +28,10 @@ void note_mismatches(const Arrangement *arrangement, Provenance *provenance) {
       note_other_scales(lists[list]->pdata[i], leader, provenance);
 }
 
-static char *units_of(const Quantity *quantity) {
-  const char *name = g_array_index(quantity->pieces, Piece, 0).name;
-  g_autofree char *owner = g_strndup(name, find_subscript(name) - name);
-  return container_text(quantity->file, owner, "units");
-}
-
 // Once for all the files that have those units.
 static void note_other_units(const Quantity *own, const char *path, const Quantity *first,
                              Provenance *provenance) {
-  g_autofree char *units = units_of(own), *wanted = units_of(first);
+  g_autofree char *units = quantity_units(own), *wanted = quantity_units(first);
   if (!units || !wanted || g_str_equal(units, wanted))
     return;
   g_autofree char *fact =

@@ -3,6 +3,8 @@
 Provenance *provenance_create(void) {
   Provenance provenance = {.files = g_ptr_array_new_with_free_func(g_free),
                            .channels = g_ptr_array_new_with_free_func(g_free),
+                           .units = g_ptr_array_new_with_free_func(g_free),
+                           .coordinate_units = g_ptr_array_new_with_free_func(g_free),
                            .notes = g_ptr_array_new_with_free_func(g_free)};
   return g_memdup2(&provenance, sizeof provenance);
 }
@@ -11,6 +13,8 @@ void provenance_destroy(Provenance *provenance) {
   layout_clear(&provenance->layout);
   g_ptr_array_unref(provenance->files);
   g_ptr_array_unref(provenance->channels);
+  g_ptr_array_unref(provenance->units);
+  g_ptr_array_unref(provenance->coordinate_units);
   g_ptr_array_unref(provenance->notes);
   g_free(provenance);
 }

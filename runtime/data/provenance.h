@@ -9,7 +9,9 @@ typedef struct {
   // All of strings.
   GPtrArray *files;    // every one that was read, those that links led to included
   GPtrArray *channels; // "u", or "velocity[1]" for a component
-  GPtrArray *notes;    // what the user should hear: sentences that do not name the file
+  GPtrArray *units,
+      *coordinate_units; // for each channel, and each of the layout's coordinates; NULL if unknown
+  GPtrArray *notes;      // what the user should hear: sentences that do not name the file
 } Provenance;
 
 Provenance *provenance_create(void);

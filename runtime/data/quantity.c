@@ -182,6 +182,12 @@ bool quantity_set_order(Quantity *quantity, AxisOrder order, GError **error) {
   return check_pieces(quantity, ragged_axis(quantity), error);
 }
 
+char *quantity_units(const Quantity *quantity) {
+  const char *name = g_array_index(quantity->pieces, Piece, 0).name;
+  g_autofree char *owner = g_strndup(name, find_subscript(name) - name);
+  return container_text(quantity->file, owner, "units");
+}
+
 int64_t quantity_size(const Quantity *quantity, Axis axis) {
   Shape sizes = {0};
   for (int place = 0; place < quantity->order.rank; place++)

@@ -37,6 +37,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Quantity, quantity_close)
 // "`u` [11, 8, 20]", for the caller to free.
 char *quantity_describe(const Quantity *quantity);
 
+// Its attribute `units`, for the caller to free, or NULL.
+char *quantity_units(const Quantity *quantity);
+
 // Fails unless the pieces have one shape. Only trajectories may differ, and only in their numbers of points.
 bool quantity_set_order(Quantity *quantity, AxisOrder order, GError **error);
 

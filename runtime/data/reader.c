@@ -91,10 +91,16 @@ static void name_channels(const Reading *reading) {
   for (guint i = 0; i < fields->len; i++) {
     const Quantity *field = fields->pdata[i];
     int64_t count = quantity_size(field, AXIS_COMPONENT);
-    for (int64_t component = 0; component < count; component++)
+    for (int64_t component = 0; component < count; component++) {
+      g_ptr_array_add(reading->provenance->units, quantity_units(field));
       g_ptr_array_add(reading->provenance->channels,
                       count == 1 ? g_strdup(field->name)
                                  : g_strdup_printf("%s[%" PRId64 "]", field->name, component));
+    }
+  }
+  for (char **name = reading->provenance->layout.coordinates; *name; name++) {
+    g_autoptr(Quantity) coordinates = quantity_open(reading->first->arrangement.file, *name, NULL);
+    g_ptr_array_add(reading->provenance->coordinate_units, coordinates ? quantity_units(coordinates) : NULL);
   }
 }
 
