@@ -174,9 +174,11 @@ bool settings_parse(Settings *settings, const Command *command, const GOptionEnt
   g_auto(GStrv) words = g_strdupv(arguments);
   if (!g_option_context_parse_strv(context, &words, error))
     return false;
-  if ((operands ? g_strv_length(operands) : 0) != (command->usage != NULL))
+  guint count = operands ? g_strv_length(operands) : 0;
+  if (command->takes & TAKES_OPERANDS ? count == 0 : count != (command->usage != NULL))
     return fail_usage(error, "usage: %s %s", program, command->usage ? command->usage : "[OPTION...]");
   settings->operand = operands ? g_strdup(operands[0]) : NULL;
+  settings->operands = g_steal_pointer(&operands);
   return check_values(settings, error);
 }
 
@@ -187,6 +189,7 @@ void settings_clear(Settings *settings) {
                    settings->from};
   for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
     g_free(texts[i]);
+  g_strfreev(settings->operands);
   g_strfreev(settings->defines);
 }
 

@@ -18,12 +18,14 @@ typedef enum {
   TAKES_GRAPH = 1 << 10,
   TAKES_LAYOUT = 1 << 11, // those options of TAKES_DATA, without --data
   TAKES_TRAINING = 1 << 12,
+  TAKES_OPERANDS = 1 << 13, // one or more
   TAKES_ENGINE = TAKES_DEVICE | TAKES_THREADS | TAKES_SEED,
 } SharedOptions;
 
 // Paths and names are kept as the bytes that were typed. Whatever was not given is zero.
 typedef struct {
-  char *operand;
+  char *operand; // the first
+  GStrv operands;
   char *output, *data, *tensors, *graph, *from;
   GStrv defines;
   char *fields, *axes, *time, *coordinates, *parameters, *statics, *initial;
