@@ -115,8 +115,9 @@ static bool save(const Fit *fit, GError **error) {
       return false;
   if (!model_file_write(&description, fit->engine, fit->folder->model, error))
     return false;
-  // Any metrics there are those of the model that was just replaced.
+  // Any metrics and report there are those of the model that was just replaced.
   g_unlink(fit->folder->metrics);
+  g_unlink(fit->folder->report);
   return true;
 }
 

@@ -75,9 +75,10 @@ RunFolder *run_folder_claim(const Settings *settings, GError **error) {
   g_autoptr(RunFolder) folder = g_new(RunFolder, 1);
   *folder = (RunFolder){.path = path,
                         .model = g_build_filename(path, MODEL_FILE_NAME, NULL),
-                        .metrics = g_build_filename(path, "metrics.json", NULL),
+                        .metrics = g_build_filename(path, METRICS_NAME, NULL),
+                        .report = g_build_filename(path, "report.html", NULL),
                         .checkpoint = g_build_filename(path, CHECKPOINT_NAME, NULL),
-                        .log = g_build_filename(path, "log.csv", NULL),
+                        .log = g_build_filename(path, LOG_NAME, NULL),
                         .last_finite = g_build_filename(path, "last-finite.safetensors", NULL),
                         .draft = g_build_filename(path, DRAFT_NAME, NULL),
                         .lock_path = g_build_filename(path, ".nsmc-lock", NULL),
@@ -100,8 +101,8 @@ void run_folder_release(RunFolder *folder) {
   }
   if (folder->is_new)
     g_rmdir(folder->path);
-  char *paths[] = {folder->path,  folder->model,     folder->metrics, folder->checkpoint,
-                   folder->draft, folder->lock_path, folder->log,     folder->last_finite};
+  char *paths[] = {folder->path,      folder->model, folder->metrics,     folder->checkpoint, folder->draft,
+                   folder->lock_path, folder->log,   folder->last_finite, folder->report};
   for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
     g_free(paths[i]);
   g_free(folder);
@@ -111,8 +112,8 @@ bool run_folder_check(const RunFolder *folder, const Settings *settings, const D
                       GError **error) {
   bool resumable = g_file_test(folder->checkpoint, G_FILE_TEST_EXISTS);
   bool may_replace = settings->force || (settings->resume && resumable);
-  const char *paths[] = {folder->model, folder->metrics, folder->checkpoint, folder->last_finite,
-                         folder->log};
+  const char *paths[] = {folder->model,       folder->metrics, folder->checkpoint,
+                         folder->last_finite, folder->log,     folder->report};
   for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
     // A run that ended before its first checkpoint may begin again.
     bool is_spare = paths[i] == folder->last_finite || (paths[i] == folder->log && is_training_log(paths[i]));
@@ -124,4 +125,10 @@ bool run_folder_check(const RunFolder *folder, const Settings *settings, const D
       return false;
   }
   return true;
+}
+
+char *file_of_run(const char *folder_or_file, const char *name) {
+  g_autofree char *parent = g_path_get_dirname(folder_or_file);
+  return g_build_filename(g_file_test(folder_or_file, G_FILE_TEST_IS_DIR) ? folder_or_file : parent, name,
+                          NULL);
 }

@@ -4,9 +4,11 @@
 #include "tools/nsmc/settings.h"
 
 #define CHECKPOINT_NAME "checkpoint.safetensors"
+#define METRICS_NAME "metrics.json"
+#define LOG_NAME "log.csv"
 
 typedef struct {
-  char *path, *model, *metrics, *checkpoint, *log;
+  char *path, *model, *metrics, *report, *checkpoint, *log;
   char *last_finite; // the state of a run that diverged
   char *draft;       // of the next checkpoint
   char *lock_path;
@@ -23,3 +25,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunFolder, run_folder_release)
 // Fails if the results could not be written, or would replace others unasked.
 bool run_folder_check(const RunFolder *folder, const Settings *settings, const Dataset *dataset,
                       GError **error);
+
+// The path of a file in a folder, or beside another file. The caller frees it.
+char *file_of_run(const char *folder_or_file, const char *name);
