@@ -2,7 +2,6 @@
 
 #include "runtime/data/reader.h"
 #include "tools/nsmc/data_warnings.h"
-#include "tools/nsmc/progress.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -183,11 +182,11 @@ static bool check_tensors(const Application *application, const char *path, GErr
 
 static bool run(Application *application, const Settings *settings, GError **error) {
   const TensorSet *tensors = application->model->tensors;
-  g_auto(Progress) progress = {0};
-  g_autoptr(Engine) engine = open_engine(settings, &progress, error);
+  Progress *progress = &application->progress;
+  Engine *engine = application->engine = open_engine(settings, progress, error);
   return engine && tensors_send(tensors, PARAMETER_PREFIX, engine, error) &&
          tensors_send(tensors, DATA_PREFIX, engine, error) &&
-         roll_out(engine, application->rollout, (Tally){.report = progress_of_rollout, &progress},
+         roll_out(engine, application->rollout, (Tally){.report = progress_of_rollout, progress},
                   &application->forecast, error);
 }
 
@@ -208,6 +207,8 @@ bool apply_model(Application *application, const Settings *settings, const Rollo
 }
 
 void application_clear(Application *application) {
+  progress_clear(&application->progress);
+  g_clear_pointer(&application->engine, engine_destroy);
   forecast_clear(&application->forecast);
   g_clear_pointer(&application->rollout, rollout_destroy);
   g_clear_pointer(&application->query, dataset_destroy);

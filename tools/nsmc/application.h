@@ -3,6 +3,7 @@
 
 #include "runtime/files/model_file.h"
 #include "runtime/prediction/forecast.h"
+#include "tools/nsmc/progress.h"
 #include "tools/nsmc/rollout_options.h"
 
 typedef enum { FOR_SCORES, FOR_A_FILE } Purpose;
@@ -12,6 +13,8 @@ typedef struct {
   Dataset *given, *query;
   Rollout *rollout;
   Forecast forecast;
+  Engine *engine;
+  Progress progress;
 } Application;
 
 // The operand is the model file, or the folder that holds it. If there is an output, it is checked first.

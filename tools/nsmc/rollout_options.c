@@ -95,7 +95,7 @@ bool rollout_options_parse(RolloutOptions *options, Settings *settings, const Co
     {"perturb", 0, 0, whole, &words.token, "Let only this token follow the true frames", "TOKEN"},
     {0}};
   // clang-format on
-  if (!(command->takes & TAKES_OUTPUT))
+  if (command->takes & TAKES_JSON)
     own[FOR_BOTH] = (GOptionEntry){0};
   bool parsed = settings_parse(settings, command, own, arguments, error) && settle(options, &words, error);
   options->request.seed = settings->seed;

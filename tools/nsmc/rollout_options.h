@@ -14,7 +14,7 @@ typedef struct {
 
 enum { AS_TRAINED = -1 };
 
-// A command that takes an output gets a few more.
+// A command that gives no scores, and so no JSON, gets a few more.
 bool rollout_options_parse(RolloutOptions *options, Settings *settings, const Command *command,
                            char **arguments, GError **error);
 void rollout_options_clear(RolloutOptions *options);
