@@ -1,6 +1,7 @@
 // Threads examine the fields of a block of frames, and one then adds up what they found, in order.
 #include "runtime/prediction/metrics.h"
 
+#include "compiler/print/page.h"
 #include "runtime/device/cpu/pool.h"
 #include "runtime/files/json.h"
 #include "runtime/prediction/spectra.h"
@@ -72,6 +73,7 @@ typedef struct {
   Terms overall[METRICS], mse_in_t, mse_out_t;
   Terms (*by_frame)[METRICS];
   Norms of_frame, of_run; // under way
+  json_t *by_run;         // of relative_l2, if it is wanted
 } Score;
 
 typedef struct {
@@ -162,6 +164,8 @@ static void end_frame(const Scoring *scoring, Score *score, int64_t shown) {
   score->of_frame = (Norms){0};
   if (shown == scoring->frames - 1) {
     include(&score->overall[RELATIVE_L2], relative_error(score->of_run));
+    if (score->by_run)
+      json_array_append_new(score->by_run, number_or_null(relative_error(score->of_run)));
     score->of_run = (Norms){0};
   }
 }
@@ -241,11 +245,19 @@ static void set_series(const Scoring *scoring, const Score scores[GUESSES], json
     }
 }
 
+static void set_text(json_t *figures, const char *key, const char *text) {
+  if (text)
+    json_object_set_new(figures, key, json_of_bytes(text));
+}
+
 static json_t *list_fields(const Scoring *scoring) {
+  const Dataset *truth = scoring->outcome->truth;
   json_t *fields = json_array();
   for (int64_t channel = 0; channel < scoring->channels; channel++) {
-    g_autofree char *name = channel_name(scoring->outcome->truth, channel);
-    json_t *figures = json_pack("{s:s}", "name", name);
+    g_autofree char *name = channel_name(truth, channel);
+    json_t *figures = json_object();
+    set_text(figures, "name", name);
+    set_text(figures, "units", truth->provenance ? truth->provenance->units->pdata[channel] : NULL);
     set_totals(scoring, scoring->scores[channel], figures);
     set_series(scoring, scoring->scores[channel], figures);
     if (scoring->spectra)
@@ -275,7 +287,9 @@ static json_t *list_figures(const Scoring *scoring) {
                number_or_null(overall_relative_error(overall[RELATIVE_L2], overall[MSE].count)));
   }
   json_object_update_new(figures, describe_runs(scoring->outcome->rollout));
+  set_text(figures, "time_units", scoring->outcome->truth->time_units);
   set_series(scoring, all, figures);
+  json_object_set(figures, "relative_l2_by_run", all[MODEL].by_run);
   if (scoring->spectra)
     json_object_update_new(figures, describe_spectra(scoring->spectra));
   json_object_set_new(figures, "fields", list_fields(scoring));
@@ -290,6 +304,7 @@ json_t *measure_errors(const Outcome *outcome, int64_t seen, int threads, GError
   g_autofree Terms *series = g_new0(Terms, count * frames * METRICS);
   for (int64_t i = 0; i < count; i++)
     scores[i].by_frame = (Terms(*)[METRICS])series + i * frames;
+  g_autoptr(JsonValue) by_run = scores[channels * GUESSES + MODEL].by_run = json_array();
   Scoring scoring = {outcome, seen, frames, channels, spectra, .scores = (Score(*)[GUESSES])scores};
   return score_fields(&scoring, threads, error) ? list_figures(&scoring) : NULL;
 }

@@ -56,6 +56,6 @@ Moments sum_moments(Field guess, Field truth) {
 
 char *channel_name(const Dataset *dataset, int64_t channel) {
   if (dataset->provenance)
-    return g_utf8_make_valid(dataset->provenance->channels->pdata[channel], -1);
+    return g_strdup(dataset->provenance->channels->pdata[channel]);
   return dataset->facts.channels == 1 ? g_strdup("u") : g_strdup_printf("u[%" PRId64 "]", channel);
 }

@@ -5,6 +5,8 @@ set -euo pipefail
 nsmc=$(realpath "$1")
 launcher=() # the words before it
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+# shellcheck disable=SC2034 # The one that the system's packages are for.
+python=/usr/bin/python3
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"

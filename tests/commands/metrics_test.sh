@@ -3,6 +3,5 @@
 # shellcheck source=tests/commands/common.sh
 source "$(dirname "$0")/common.sh"
 
-python=/usr/bin/python3 # the one that the system's packages are for
-$python -c 'import h5py' || exit 77
-$python "$root/tests/commands/recompute_metrics.py" "$nsmc"
+"$python" -c 'import h5py' || exit 77
+"$python" "$root/tests/commands/recompute_metrics.py" "$nsmc"

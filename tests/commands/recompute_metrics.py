@@ -77,6 +77,7 @@ def write_truth(case: Case) -> Array:
             file["x"] = points
         for number, name in enumerate(case.fields):
             file[name] = truth[:, :, number].astype(np.float32)
+            file[name].attrs["units"] = f"units of {name}"
             if case.gaps:
                 file[name].attrs["_FillValue"] = np.float32(np.nan)
     return truth.astype(np.float32).astype(np.float64).reshape(*shape[:3], -1)
@@ -165,9 +166,12 @@ def recompute(truth: Array, case: Case) -> dict[str, Any]:
     figures = score_all(predicted, spread, truth, case)
     figures |= {"trajectories": case.runs, "windows": 1, "frames": case.frames - 1, "fields": []}
     figures["times"] = 0.5 * np.arange(case.frames)
+    norms = [np.nansum(values[:, 1:] ** 2, (1, 2, 3)) for values in (predicted - truth, truth)]
+    figures["relative_l2_by_run"] = np.sqrt(norms[0] / norms[1])
     for number, name in enumerate(case.fields):
-        field = score_all(*(values[:, :, [number]] for values in (predicted, spread, truth)), case)
-        figures["fields"].append(field | {"name": name})
+        own = np.s_[:, :, [number]]
+        field = score_all(predicted[own], spread[own], truth[own], case)
+        figures["fields"].append(field | {"name": name, "units": f"units of {name}"})
         if not case.periodic:
             continue
         start, wanted, got = truth[:, 0, number], truth[:, -1, number], predicted[:, -1, number]
@@ -184,7 +188,7 @@ def compare(actual: dict[str, Any], expected: dict[str, Any]) -> None:
         if key == "fields":
             for pair in zip(actual[key], value, strict=True):
                 compare(*pair)
-        elif key == "name":
+        elif key in ("name", "units"):
             assert actual[key] == value
         else:
             # The product's transforms are in float32. The rest has the nine digits that it prints.

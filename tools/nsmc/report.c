@@ -1,6 +1,7 @@
 #include "tools/nsmc/report.h"
 
 #include "runtime/files/json.h"
+#include "tools/report/metric_names.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -45,31 +46,14 @@ static int64_t count_in(const json_t *metrics, const char *key) {
 
 // ---- Metrics
 
-// clang-format off
-const MetricName METRIC_NAMES[] = {
-  {"relative_l2", "relative L2"}, {"mse", "MSE"}, {"mse_in_t", "MSE, In-t"}, {"mse_out_t", "MSE, Out-t"},
-  {"mse_low", "MSE, low k"}, {"mse_middle", "MSE, middle k"}, {"mse_high", "MSE, high k"}, {"vrmse", "VRMSE"},
-  {"max_error", "max error"}, {"correlation", "correlation"}, {"mean_drift", "drift of mean"},
-  {"spread", "spread"}, {0}};
-// clang-format on
-
-bool has_metric(const json_t *metrics, const char *key) {
-  return g_str_has_suffix(key, "_t") ? json_is_number(json_object_get(metrics, "mse_out_t"))
-                                     : json_object_get(metrics, key) != NULL;
-}
-
 Figure figure_of(const json_t *number) {
   Figure figure = {0};
+  double value = json_number_value(number);
   if (json_is_number(number))
-    g_snprintf(figure.text, sizeof figure.text, "%.4g", json_number_value(number));
+    g_snprintf(figure.text, sizeof figure.text, "%.*g", value > 0.999 && value < 1 ? 7 : 4, value);
   else if (number)
     strcpy(figure.text, "missing");
   return figure;
-}
-
-static const json_t *of_persistence(const json_t *metrics, const char *key) {
-  g_autofree char *twin = g_strconcat("persistence_", key, NULL);
-  return json_object_get(metrics, twin);
 }
 
 static void print_fields(const json_t *fields) {

@@ -3,7 +3,6 @@
 
 #include <glib.h>
 #include <jansson.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 // Numbers for people, returned by value to go straight into printf.
@@ -18,15 +17,7 @@ Figure with_prefix(int64_t amount); // "1.13 M", for a unit to follow
 GString *format_json(const json_t *value);
 void print_json(const json_t *value);
 
-typedef struct {
-  const char *key, *title;
-} MetricName;
-
-// The rows of a table of metrics, ending with a key of NULL.
-extern const MetricName METRIC_NAMES[];
-// In-t and Out-t count only if some frames were not seen in training.
-bool has_metric(const json_t *metrics, const char *key);
-// To four digits; "missing" for null, and empty for NULL.
+// To four digits, or more just below 1, where correlations lie; "missing" for null, and empty for NULL.
 Figure figure_of(const json_t *number);
 
 // A table of the model beside persistence, and one of the fields if there are several.

@@ -1,25 +1,9 @@
-#include "runtime/files/json.h"
-#include "runtime/files/output.h"
-#include "runtime/prediction/metrics.h"
 #include "tools/nsmc/application.h"
 #include "tools/nsmc/commands.h"
 #include "tools/nsmc/fit.h"
-#include "tools/nsmc/report.h"
+#include "tools/nsmc/scores.h"
 
 #include <stdio.h>
-
-static bool report(const Fit *fit, const json_t *metrics, GError **error) {
-  g_autoptr(GString) text = format_json(metrics);
-  if (!output_write(fit->folder->metrics, text->str, text->len, error))
-    return false;
-  if (fit->experiment->settings->json) {
-    fputs(text->str, stdout);
-  } else {
-    fputs("test split: ", stdout);
-    print_metrics(metrics);
-  }
-  return true;
-}
 
 static bool run_command(const Command *command, char **arguments, GError **error) {
   g_auto(Settings) settings = {0};
@@ -38,15 +22,19 @@ static bool run_command(const Command *command, char **arguments, GError **error
                 error))
     return false;
   Outcome outcome = {fit->experiment->dataset, fit->test, &forecast};
-  g_autoptr(JsonValue) metrics =
-      measure_errors(&outcome, fit->experiment->protocol.seen, generator_threads(&settings), error);
-  return metrics && report(fit, metrics, error);
+  g_autofree char *name = g_path_get_basename(settings.operand);
+  Report report = {{name, .log = fit->folder->log},
+                   &outcome,
+                   fit->experiment->module,
+                   fit->engine,
+                   fit->experiment->protocol.seen};
+  return give_scores(report, &settings, "test split: ", fit->folder, error);
 }
 
 const Command RUN_COMMAND = {
     .name = "run",
     .usage = "FILE.nsm [-o FOLDER]",
-    .summary = "Train, test, and write model.safetensors and metrics.json",
+    .summary = "Train, test, and write model.safetensors, metrics.json and report.html",
     .takes = TAKES_DEFINES | TAKES_DATA | TAKES_ENGINE | TAKES_OUTPUT | TAKES_FORCE | TAKES_TRAINING |
              TAKES_SWITCHES | TAKES_JSON,
     .run = run_command,
