@@ -119,6 +119,14 @@ Variable *graph_variable(const Graph *graph, const char *name) {
   return number ? &graph->variables.items[*number] : NULL;
 }
 
+void graph_rename(Graph *graph, Variable *variable, const char *name) {
+  assert(!graph_variable(graph, name));
+  int *number = g_hash_table_lookup(graph->variable_numbers, variable->name);
+  g_hash_table_remove(graph->variable_numbers, variable->name);
+  variable->name = own_string(graph, name);
+  g_hash_table_insert(graph->variable_numbers, (char *)variable->name, number);
+}
+
 void graph_output(Graph *graph, const char *name, NodeId value) {
   int number = graph_declare(graph, name, ROLE_OUTPUT, graph_shape(graph, value));
   graph->variables.items[number].next = value;

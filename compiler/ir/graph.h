@@ -118,6 +118,9 @@ int graph_declare(Graph *graph, const char *name, Role role, Shape shape);
 // The variable called `name`, or NULL. The pointer is good until the next variable is declared.
 Variable *graph_variable(const Graph *graph, const char *name);
 
+// The name is copied and must be new.
+void graph_rename(Graph *graph, Variable *variable, const char *name);
+
 // Declares an output.
 void graph_output(Graph *graph, const char *name, NodeId value);
 
