@@ -1,6 +1,8 @@
 #include "runtime/device/cache_folder.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,10 +33,18 @@ char *cache_folder_prepare(GError **error) {
   return g_steal_pointer(&folder);
 }
 
+// The program or the shared library that this code is part of.
+static const char *own_file(void) {
+  Dl_info place;
+  const struct link_map *object = NULL;
+  dladdr1((void *)own_file, &place, (void **)&object, RTLD_DL_LINKMAP);
+  return object && *object->l_name ? object->l_name : "/proc/self/exe";
+}
+
 // The version would not do, since it stays while the compiler is being worked on.
 char *cache_folder_build_identity(void) {
   struct stat program = {0};
-  stat("/proc/self/exe", &program);
+  stat(own_file(), &program);
   return g_strdup_printf(NSM_VERSION " %jd %jd.%09ld", (intmax_t)program.st_size,
                          (intmax_t)program.st_ctim.tv_sec, program.st_ctim.tv_nsec);
 }
