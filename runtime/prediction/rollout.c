@@ -113,11 +113,17 @@ static bool build_coders(Rollout *rollout, Module *module, DataFacts facts, int6
               module, &results, suitable_batch(runs * rollout->shown->len, frame_size(results)), error));
 }
 
+bool check_decodes_anywhere(const Graph *decoding, GError **error) {
+  return (decoding && graph_variable(decoding, CASE_POINTS)) ||
+         fail_with(
+             error,
+             "the model cannot give its results at other points: that needs a `decode` that uses case.x");
+}
+
 static bool check_query(const Rollout *rollout, GError **error) {
   const Dataset *query = rollout->request.query, *given = rollout->request.given;
-  if (!rollout->decoding || !graph_variable(rollout->decoding, CASE_POINTS))
-    return fail_with(
-        error, "the model cannot give its results at other points: that needs a `decode` that uses case.x");
+  if (!check_decodes_anywhere(rollout->decoding, error))
+    return false;
   if (query->facts.points == POINTS_OWN && query->trajectories != given->trajectories)
     return fail_with(error, "%s has points for %" PRId64 " trajectories, but %s has %" PRId64, query->name,
                      query->trajectories, given->name, given->trajectories);

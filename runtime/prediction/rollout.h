@@ -64,3 +64,6 @@ typedef struct {
 
 RolloutGraphs rollout_graphs(const Rollout *rollout);
 bool rollout_reads(const Rollout *rollout, const char *variable);
+
+// Fails unless there is a decoding, and it is told the points of its results.
+bool check_decodes_anywhere(const Graph *decoding, GError **error);

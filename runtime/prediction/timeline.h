@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/frontend/module.h"
+#include "runtime/prediction/pace.h"
 
 // What training has taught a model about time.
 typedef struct {
@@ -9,6 +10,10 @@ typedef struct {
   double duration; // the longest lead time
   bool restarts;   // whether it has learnt to start from any frame, and so from its own predictions
 } Cadence;
+
+bool find_pace(Pace *pace, Dynamics dynamics, Cadence cadence, int64_t history, GError **error);
+// The steps in the longest lead time, of a cadence that has a step.
+int64_t trained_steps(Cadence cadence);
 
 // A leap predicts all the states after the end of the one before it, from the `given` states that end there.
 typedef struct {

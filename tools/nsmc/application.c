@@ -1,6 +1,7 @@
 #include "tools/nsmc/application.h"
 
 #include "runtime/data/reader.h"
+#include "runtime/prediction/trained.h"
 #include "tools/nsmc/data_warnings.h"
 
 #include <inttypes.h>
@@ -52,44 +53,11 @@ static bool read_query(Application *application, const char *path, const Setting
 
 // ---- Whether the model suits it
 
-static void append_facts(GString *out, DataFacts facts) {
-  if (facts.points == POINTS_GRID)
-    shape_print(g_string_append(out, "a grid of "), facts.grid);
-  else
-    g_string_append_printf(out, "scattered points in %dD", facts.dimensions);
-  g_string_append_printf(out, " and %" PRId64 " channel%s", facts.channels, facts.channels == 1 ? "" : "s");
-  if (facts.parameters)
-    g_string_append_printf(out, ", with %" PRId64 " parameter%s", facts.parameters,
-                           facts.parameters == 1 ? "" : "s");
-  if (facts.statics)
-    g_string_append_printf(out, ", with %" PRId64 " static channel%s", facts.statics,
-                           facts.statics == 1 ? "" : "s");
-}
-
-static bool fail_unlike(const char *name, DataFacts facts, DataFacts trained, const char *reason,
-                        GError **error) {
-  g_autoptr(GString) message = g_string_new(" has ");
-  append_facts(message, facts);
-  g_string_append(message, ", but the model was trained on ");
-  append_facts(message, trained);
-  return fail_with(error, "%s%s%s", name, message->str, reason);
-}
-
-static bool is_on_grid(DataFacts facts, DataFacts trained) {
-  return facts.points == POINTS_GRID && trained.points == POINTS_GRID &&
-         shape_equal(facts.grid, trained.grid);
-}
-
 static bool check_kind(const Application *application, GError **error) {
   const Dataset *given = application->given, *query = application->query;
-  DataFacts facts = given->facts, trained = application->model->description.facts;
-  if (facts.channels != trained.channels || space_dimensions(facts) != space_dimensions(trained) ||
-      (facts.parameters && trained.parameters && facts.parameters != trained.parameters) ||
-      (facts.statics && trained.statics && facts.statics != trained.statics))
-    return fail_unlike(given->name, facts, trained, "", error);
-  return !query || space_dimensions(query->facts) == space_dimensions(trained) ||
-         fail_with(error, "%s has points in %dD, but the model was trained in %dD", query->name,
-                   space_dimensions(query->facts), space_dimensions(trained));
+  DataFacts trained = application->model->description.facts;
+  return check_suitable(given->name, given->facts, trained, error) &&
+         (!query || check_query_dimensions(query->name, query->facts, trained, error));
 }
 
 static bool has_points(const Dataset *data, const HostTensor *trained) {
@@ -102,17 +70,14 @@ static bool has_points(const Dataset *data, const HostTensor *trained) {
   return difference <= TOLERANCE * size;
 }
 
-// Only a model that is told where its points are can know that they have changed.
 static bool check_points(const Application *application, GError **error) {
   const Dataset *given = application->given;
   const ModelFile *model = application->model;
-  if (is_on_grid(given->facts, model->description.facts)) {
-    if (!has_points(given, tensors_find(model->tensors, DATA_GRID)))
-      warn_user("%s: the coordinates differ from those that the model was trained on", given->name);
-    return true;
-  }
-  return graph_variable(rollout_graphs(application->rollout).items[0], CASE_POINTS) ||
-         fail_unlike(given->name, given->facts, model->description.facts, ", and does not use case.x", error);
+  DataFacts trained = model->description.facts;
+  if (is_on_grid(given->facts, trained) && !has_points(given, tensors_find(model->tensors, DATA_GRID)))
+    warn_user("%s: the coordinates differ from those that the model was trained on", given->name);
+  return check_knows_points(given->name, given->facts, trained, rollout_graphs(application->rollout).items[0],
+                            error);
 }
 
 void warn_of_frames_left_out(const Rollout *rollout) {
@@ -172,8 +137,7 @@ static bool plan_rollout(Application *application, const RolloutOptions *options
 static bool check_tensors(const Application *application, const char *path, GError **error) {
   RolloutGraphs graphs = rollout_graphs(application->rollout);
   for (const Graph **graph = graphs.items; *graph; graph++)
-    if (!tensors_check_complete(application->model->tensors, PARAMETER_PREFIX, *graph, error) ||
-        !tensors_check_complete(application->model->tensors, DATA_PREFIX, *graph, error)) {
+    if (!check_model_serves(application->model, *graph, error)) {
       g_prefix_error(error, "%s, applied to %s: ", path, application->given->name);
       return false;
     }
@@ -181,11 +145,9 @@ static bool check_tensors(const Application *application, const char *path, GErr
 }
 
 static bool run(Application *application, const Settings *settings, GError **error) {
-  const TensorSet *tensors = application->model->tensors;
   Progress *progress = &application->progress;
   Engine *engine = application->engine = open_engine(settings, progress, error);
-  return engine && tensors_send(tensors, PARAMETER_PREFIX, engine, error) &&
-         tensors_send(tensors, DATA_PREFIX, engine, error) &&
+  return engine && send_model(application->model, engine, error) &&
          roll_out(engine, application->rollout, (Tally){.report = progress_of_rollout, progress},
                   &application->forecast, error);
 }
