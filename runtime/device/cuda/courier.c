@@ -48,13 +48,9 @@ static Parcel *create_parcel(void *context, DeviceMemory memory, Direction direc
 // The upload runs beside the earlier steps, which still read the tensor.
 static bool send_overlapped(const GpuParcel *parcel, GError **error) {
   const Gpu *gpu = parcel->gpu;
-  const CudaDriver *driver = &gpu->driver;
   return gpu_upload(gpu, parcel->landing, parcel->base.values, parcel->bytes, gpu->uploads, error) &&
          gpu_order(gpu, gpu->uploads, gpu->streams[0], error) &&
-         cuda_check(
-             driver,
-             driver->cuMemcpyDtoDAsync_v2(parcel->tensor, parcel->landing, parcel->bytes, gpu->streams[0]),
-             "copy within the GPU", error);
+         gpu_copy(gpu, parcel->tensor, parcel->landing, parcel->bytes, error);
 }
 
 static bool send_parcel(Parcel *base, GError **error) {

@@ -44,18 +44,32 @@ static void cuda_release(Device *device, DeviceMemory memory) {
   gpu->driver.cuMemFree_v2(memory.address.integer);
 }
 
-static bool cuda_allocate(Device *device, int64_t floats, DeviceMemory *memory, GError **error) {
+bool cuda_clear(Device *device, DeviceMemory memory, GError **error) {
   const Gpu *gpu = gpu_of(device);
   const CudaDriver *driver = &gpu->driver;
+  return gpu_enter(gpu, error) &&
+         cuda_check(driver,
+                    driver->cuMemsetD32Async(memory.address.integer, 0, memory.floats, gpu->streams[0]),
+                    "clear memory", error);
+}
+
+bool cuda_copy(Device *device, DeviceMemory to, Word from, GError **error) {
+  const Gpu *gpu = gpu_of(device);
+  return gpu_enter(gpu, error) &&
+         gpu_copy(gpu, to.address.integer, from.integer, to.floats * sizeof(float), error);
+}
+
+static bool cuda_allocate(Device *device, int64_t floats, DeviceMemory *memory, GError **error) {
+  const Gpu *gpu = gpu_of(device);
   CudaAddress address = 0;
   if (!gpu_enter(gpu, error) || !gpu_allocate(gpu, floats * sizeof(float), &address, error))
     return false;
-  if (!cuda_check(driver, driver->cuMemsetD32Async(address, 0, floats, gpu->streams[0]), "clear memory",
-                  error)) {
-    driver->cuMemFree_v2(address);
+  DeviceMemory fresh = {.address.integer = (int64_t)address, .floats = floats};
+  if (!cuda_clear(device, fresh, error)) {
+    gpu->driver.cuMemFree_v2(address);
     return false;
   }
-  *memory = (DeviceMemory){.address.integer = (int64_t)address, .floats = floats};
+  *memory = fresh;
   return true;
 }
 

@@ -15,3 +15,7 @@ const Gpu *gpu_of(const Device *device);
 
 // False if there is no driver, or it has no GPU. One that is too old or broken counts as present.
 bool cuda_gpu_present(void);
+
+// Both take their turn among the device's runs. The memory may be any of the GPU's, a caller's own too.
+bool cuda_clear(Device *device, DeviceMemory memory, GError **error);
+bool cuda_copy(Device *device, DeviceMemory to, Word from, GError **error);

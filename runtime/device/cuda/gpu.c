@@ -168,6 +168,11 @@ bool gpu_download(const Gpu *gpu, void *to, CudaAddress from, size_t bytes, GErr
                     "copy from the GPU", error);
 }
 
+bool gpu_copy(const Gpu *gpu, CudaAddress to, CudaAddress from, size_t bytes, GError **error) {
+  return cuda_check(&gpu->driver, gpu->driver.cuMemcpyDtoDAsync_v2(to, from, bytes, gpu->streams[0]),
+                    "copy within the GPU", error);
+}
+
 // ---- Kernels
 
 static char *identify(void *context, G_GNUC_UNUSED GError **error) {

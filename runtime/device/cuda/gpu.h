@@ -55,8 +55,9 @@ bool gpu_enter(const Gpu *gpu, GError **error);
 bool gpu_allocate(const Gpu *gpu, size_t bytes, CudaAddress *address, GError **error);
 bool gpu_upload(const Gpu *gpu, CudaAddress to, const void *from, size_t bytes, CudaStream *stream,
                 GError **error);
-// These two go on the main stream.
+// These three go on the main stream.
 bool gpu_download(const Gpu *gpu, void *to, CudaAddress from, size_t bytes, GError **error);
+bool gpu_copy(const Gpu *gpu, CudaAddress to, CudaAddress from, size_t bytes, GError **error);
 bool gpu_mark(const Gpu *gpu, CudaEvent *event, GError **error);
 // What is queued on `second` from now on waits for all that is queued on `first` so far.
 bool gpu_order(const Gpu *gpu, CudaStream *first, CudaStream *second, GError **error);
