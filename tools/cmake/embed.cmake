@@ -1,6 +1,7 @@
-# Compiles the text files that match `pattern` into `target`, as the array `symbol` of compiler/ir/embedded.h.
-function(nsm_embed target symbol pattern)
-  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${pattern})
+# Compiles the text files that match the patterns into `target`, as the array `symbol` of compiler/ir/embedded.h.
+function(nsm_embed target symbol)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE patterns)
+  file(GLOB files CONFIGURE_DEPENDS ${patterns})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   set(entries "")
   foreach(file IN LISTS files)
