@@ -8,6 +8,7 @@ target_compile_definitions(nsm_test_support PUBLIC NSM_SOURCE_DIR="${PROJECT_SOU
 target_link_libraries(nsm_test_support PUBLIC nsm_commands PkgConfig::CMOCKA)
 
 add_subdirectory(cuda)
+add_subdirectory(embedding)
 
 set(NSM_TEST_CACHE ${PROJECT_BINARY_DIR}/test-cache CACHE PATH "Where the tests keep the CPU's compiled kernels")
 
@@ -19,6 +20,7 @@ foreach(file IN LISTS test_files)
   if(file MATCHES "\\.c$")
     add_executable(${name} ${file})
     target_link_libraries(${name} PRIVATE nsm_test_support $<$<STREQUAL:${area},cuda>:nsm_test_gpu>
+                                          $<$<STREQUAL:${area},embedding>:nsm_test_embedding>
                                           "$<$<STREQUAL:${name},formats_test>:PkgConfig::NETCDF;PkgConfig::MATIO;PkgConfig::LZF>")
     add_test(NAME ${name} COMMAND ${name})
   else()
