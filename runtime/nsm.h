@@ -68,6 +68,9 @@ void nsm_free(nsm_model *model);
 // Why the handle's latest call failed, or NULL if it did not. The text is good until the next call.
 const char *nsm_error(const nsm_model *model);
 
+// What runs the model, as in "CPU, 2 threads, AVX2". It names any slower path that had to be taken.
+const char *nsm_describe(const nsm_model *model);
+
 enum { NSM_MAX_RANK = 6 };
 
 // The array's rank, and its number of values. Both are 0 if the model has no such array.

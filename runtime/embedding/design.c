@@ -343,7 +343,15 @@ Design *design_create(const char *path, const nsm_options *options, int lanes, G
     g_prefix_error(error, "%s: ", file);
     return NULL;
   }
-  return fill_engine(&designer, lanes, error) ? g_steal_pointer(&design) : NULL;
+  if (!fill_engine(&designer, lanes, error))
+    return NULL;
+  design_describe(design);
+  return g_steal_pointer(&design);
+}
+
+void design_describe(Design *design) {
+  g_strlcpy(design->blueprint.description, engine_describe(design->engine),
+            sizeof design->blueprint.description);
 }
 
 void design_destroy(Design *design) {

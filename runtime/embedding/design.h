@@ -13,5 +13,7 @@ typedef struct {
 
 // `lanes` is as in EngineOptions. Nothing is compiled yet.
 Design *design_create(const char *path, const nsm_options *options, int lanes, GError **error);
+// Brings the blueprint's description up to date, after executables have been made.
+void design_describe(Design *design);
 void design_destroy(Design *design);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Design, design_destroy)

@@ -24,6 +24,7 @@ static bool compile_graphs(Backend *backend, GError **error) {
       if (graph && !(backend->executables[map][pass] = executable_create(design->engine, graph, error)))
         return false;
     }
+  design_describe(design);
   return true;
 }
 

@@ -82,7 +82,7 @@ static bool run_command(const Command *command, char **arguments, GError **error
     g_string_free(files[i], TRUE);
   }
   if (written)
-    printf("%s: for %s\n", settings.output, engine_describe(design->engine));
+    printf("%s: for %s\n", settings.output, design->blueprint.description);
   return written;
 }
 

@@ -56,6 +56,7 @@ enum { SEED_BITS = 24 };
 // It has no pointers: an export keeps it as bytes.
 typedef struct {
   nsm_options options; // with the defaults spelt out
+  char description[512];
   Pace pace;
   double time_step, duration; // as nsm.h gives them
   int64_t batch;

@@ -4,7 +4,14 @@
 #include <string.h>
 
 // At -O2, GCC vectorises only loops of a known length.
-enum { BLOCK = 32 };
+enum { BLOCK = 64 };
+
+// libnsm is built for any processor, and an export for the one that it will run on.
+#if defined(__x86_64__) && !defined(IS_EXPORT)
+#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORISED
+#endif
 
 bool copy_on_host(float *to, const float *from, int64_t count, Route route) {
   if (route == ROUTE_ZEROS)
@@ -51,7 +58,7 @@ bool fill_buffer(nsm_model *model, Buffer buffer, double value) {
 
 // ---- From the caller
 
-static void narrow(float *restrict to, const double *restrict from, int64_t count) {
+VECTORISED static void narrow(float *restrict to, const double *restrict from, int64_t count) {
   for (; count >= BLOCK; count -= BLOCK, to += BLOCK, from += BLOCK)
     for (int i = 0; i < BLOCK; i++)
       to[i] = (float)from[i];
@@ -94,14 +101,6 @@ bool write_array(nsm_model *model, nsm_array array, const void *values, Form for
 
 // ---- To the caller
 
-static void widen(double *restrict to, const float *restrict from, int64_t count) {
-  for (; count >= BLOCK; count -= BLOCK, to += BLOCK, from += BLOCK)
-    for (int i = 0; i < BLOCK; i++)
-      to[i] = from[i];
-  for (int64_t i = 0; i < count; i++)
-    to[i] = from[i];
-}
-
 // One more than the largest exponent carries into the sign.
 static uint32_t overflow_of(const float *value) {
   uint32_t bits;
@@ -109,32 +108,36 @@ static uint32_t overflow_of(const float *value) {
   return (bits & 0x7f800000U) + 0x00800000U;
 }
 
-static bool are_finite(const float *values, int64_t count) {
-  uint32_t seen[BLOCK] = {0}, all = 0;
-  for (; count >= BLOCK; count -= BLOCK, values += BLOCK) {
-    for (int i = 0; i < BLOCK; i++)
-      seen[i] |= overflow_of(values + i);
+// Defines a function that copies, and on the way finds whether all the values are finite.
+#define DEFINE_DELIVERY(name, Type)                                                                          \
+  VECTORISED static bool name(Type to[restrict], const float *restrict from, int64_t count) {                \
+    uint32_t seen = 0;                                                                                       \
+    for (; count >= BLOCK; count -= BLOCK, to += BLOCK, from += BLOCK)                                       \
+      for (int i = 0; i < BLOCK; i++) {                                                                      \
+        to[i] = from[i];                                                                                     \
+        seen |= overflow_of(from + i);                                                                       \
+      }                                                                                                      \
+    for (int64_t i = 0; i < count; i++) {                                                                    \
+      to[i] = from[i];                                                                                       \
+      seen |= overflow_of(from + i);                                                                         \
+    }                                                                                                        \
+    return seen >> 31 == 0;                                                                                  \
   }
-  for (int64_t i = 0; i < count; i++)
-    all |= overflow_of(values + i);
-  for (int i = 0; i < BLOCK; i++)
-    all |= seen[i];
-  return all >> 31 == 0;
-}
+
+DEFINE_DELIVERY(deliver_floats, float)
+DEFINE_DELIVERY(deliver_doubles, double)
 
 static bool read_row(nsm_model *model, const float *from, void *values, int64_t first, int64_t count,
                      Form form, bool *is_finite) {
   if (form == ON_DEVICE && !model->is_on_host)
     return backend_copy(model, (float *)values + first, from, count, ROUTE_WITHIN);
-  if (form != AS_DOUBLE || !model->is_on_host) {
-    float *to = form == AS_DOUBLE ? model->staging : (float *)values + first;
-    if (!backend_copy(model, to, from, count, ROUTE_OUT))
+  if (!model->is_on_host) {
+    if (!backend_copy(model, model->staging, from, count, ROUTE_OUT))
       return false;
-    from = to;
+    from = model->staging;
   }
-  if (form == AS_DOUBLE)
-    widen((double *)values + first, from, count);
-  *is_finite = *is_finite && are_finite(from, count);
+  *is_finite &= form == AS_DOUBLE ? deliver_doubles((double *)values + first, from, count)
+                                  : deliver_floats((float *)values + first, from, count);
   return true;
 }
 

@@ -99,10 +99,16 @@ void nsm_free(nsm_model *model) {
 }
 
 const char *nsm_error(const nsm_model *model) {
-  return !model ? "there is no handle: not enough memory" : model->has_failed ? model->message : NULL;
+  return !model              ? "there is no handle: it was not loaded, or memory ran out"
+         : model->has_failed ? model->message
+                             : NULL;
 }
 
 // ---- Questions
+
+const char *nsm_describe(const nsm_model *model) {
+  return is_usable(model) ? model->blueprint.description : "";
+}
 
 static const ArrayLayout *find_array(const nsm_model *model, nsm_array array) {
   bool exists = is_usable(model) && (unsigned)array < NSM_ARRAY_COUNT && model->blueprint.arrays[array].rank;

@@ -3,8 +3,10 @@
 
 #include "runtime/embedding/calls/blueprint.h"
 
-// An export is one file, in which these are static.
-#ifndef INTERNAL
+// An export is one file, and keeps these to itself.
+#ifdef IS_EXPORT
+#define INTERNAL static
+#else
 #define INTERNAL __attribute__((visibility("hidden")))
 #endif
 

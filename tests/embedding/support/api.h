@@ -7,8 +7,11 @@
   X(load)                                                                                                    \
   X(free)                                                                                                    \
   X(error)                                                                                                   \
-  X(shape) X(size) X(time_step) X(duration) X(predict) X(predict_double) X(predict_device) X(set)            \
-      X(set_double) X(set_device) X(step) X(get) X(get_double) X(get_device) X(seed)
+  X(shape)                                                                                                   \
+  X(size)                                                                                                    \
+  X(time_step)                                                                                               \
+  X(duration) X(predict) X(predict_double) X(predict_device) X(set) X(set_double) X(set_device) X(step)      \
+      X(get) X(get_double) X(get_device) X(seed)
 
 typedef struct {
 #define FIELD(name) __typeof__(nsm_##name) *(name);
