@@ -8,3 +8,12 @@ add_library(nsm_commands STATIC ${command_sources})
 target_link_libraries(nsm_commands PUBLIC nsm_generators nsm_report)
 add_executable(nsmc ${CMAKE_CURRENT_LIST_DIR}/nsmc/main.c)
 target_link_libraries(nsmc PRIVATE nsm_commands)
+
+add_library(call_benchmark MODULE EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/call_benchmark/loops.c)
+target_link_libraries(call_benchmark PRIVATE nsm_runtime)
+
+# Nothing links this. It has the example compiled with the project's warnings, and analysed.
+add_library(embedding_example OBJECT examples/embedding/rollout.c)
+target_link_libraries(embedding_example PRIVATE nsm)
+
+include(${CMAKE_CURRENT_LIST_DIR}/install/install.cmake)
