@@ -25,11 +25,12 @@ enum { NSM_F32, NSM_TF32, NSM_BF16 };
 
 // Zero is the default of each.
 typedef struct {
-  int device;                      // NSM_CPU or NSM_CUDA
-  int precision;                   // what products may round their operands to: NSM_F32, NSM_TF32 or NSM_BF16
-  int threads;                     // the caller's own included; default: 1
-  int batch;                       // samples in each array; default: one, and no axis for them
-  int grid[3], points;             // other sizes than those of training, or so many scattered points
+  int device;          // NSM_CPU or NSM_CUDA
+  int gpu;             // which of the visible ones, counting round them, so that a rank's number will do
+  int precision;       // what products may round their operands to: NSM_F32, NSM_TF32 or NSM_BF16
+  int threads;         // the caller's own included; default: 1
+  int batch;           // samples in each array; default: one, and no axis for them
+  int grid[3], points; // other sizes than those of training, or so many scattered points
   int query_grid[3], query_points; // the same for the results, if they are wanted somewhere else
   int masked;                      // whether some points have no values
   int frames;                      // of a model that predicts all its times at once; default: as in training

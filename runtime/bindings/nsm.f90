@@ -20,7 +20,7 @@ module nsm
 
   ! The sizes of a grid are in the order x, y, z.
   type, bind(c) :: nsm_options
-    integer(c_int) :: device = 0, precision = 0, threads = 0, batch = 0, grid(3) = 0, points = 0
+    integer(c_int) :: device = 0, gpu = 0, precision = 0, threads = 0, batch = 0, grid(3) = 0, points = 0
     integer(c_int) :: query_grid(3) = 0, query_points = 0, masked = 0, frames = 0, gradient_steps = 0
   end type
 

@@ -34,10 +34,11 @@ static bool check_options(const nsm_options *options, GError **error) {
   if (options->precision < NSM_F32 || options->precision > NSM_BF16)
     return fail_with(error, "the option precision must be NSM_F32, NSM_TF32 or NSM_BF16, not %d",
                      options->precision);
-  const int counts[] = {options->batch, options->frames, options->gradient_steps};
+  const int counts[] = {options->gpu, options->batch, options->frames, options->gradient_steps};
   for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
     if (counts[i] < 0 || counts[i] > MOST_STATES)
-      return fail_with(error, "the options batch, frames and gradient_steps must be from 0 to %d, not %d",
+      return fail_with(error,
+                       "the options gpu, batch, frames and gradient_steps must be from 0 to %d, not %d",
                        MOST_STATES, counts[i]);
   return true;
 }
@@ -319,6 +320,7 @@ static bool fill_engine(Designer *self, int lanes, GError **error) {
   EngineOptions settings = {.device = options->device == NSM_CUDA ? DEVICE_CUDA : DEVICE_CPU,
                             .threads = options->threads,
                             .lanes = lanes,
+                            .gpu = options->gpu,
                             .precision = (Precision)options->precision};
   return (self->design->engine = engine_create(&settings, error)) &&
          send_model(self->model, self->design->engine, error) && hold_buffers(self, error) &&
@@ -328,7 +330,7 @@ static bool fill_engine(Designer *self, int lanes, GError **error) {
 }
 
 Design *design_create(const char *path, const nsm_options *options, int lanes, GError **error) {
-  g_autofree char *file = find_model_file(path);
+  g_autofree char *file = model_file_in(path);
   g_autoptr(ModelFile) model = check_options(options, error) ? model_file_read(file, error) : NULL;
   if (!model)
     return NULL;

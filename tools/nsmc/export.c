@@ -53,7 +53,7 @@ static bool parse_options(Settings *settings, nsm_options *options, int *lanes, 
 static bool prepare_folder(const Settings *settings, GError **error) {
   if (g_mkdir_with_parents(settings->output, 0777) != 0)
     return fail_with(error, "cannot make the folder %s: %s", settings->output, g_strerror(errno));
-  g_autofree char *model = find_model_file(settings->operand);
+  g_autofree char *model = model_file_in(settings->operand);
   for (int i = 0; i < EXPORTED_FILES; i++) {
     g_autofree char *path = g_build_filename(settings->output, EXPORTED_NAMES[i], NULL);
     if (!settings->force && g_file_test(path, G_FILE_TEST_EXISTS))

@@ -3,15 +3,11 @@
 
 #include "runtime/nsm.h"
 
-#define API_FUNCTIONS(X)                                                                                     \
-  X(load)                                                                                                    \
-  X(free)                                                                                                    \
-  X(error)                                                                                                   \
-  X(shape)                                                                                                   \
-  X(size)                                                                                                    \
-  X(time_step)                                                                                               \
-  X(duration) X(predict) X(predict_double) X(predict_device) X(set) X(set_double) X(set_device) X(step)      \
-      X(get) X(get_double) X(get_device) X(seed)
+// clang-format off
+#define API_FUNCTIONS(X)                                                                        \
+  X(load) X(free) X(error) X(shape) X(size) X(time_step) X(duration) X(predict) X(step) X(seed) \
+  X(set) X(set_double) X(set_device) X(get) X(get_double) X(get_device)
+// clang-format on
 
 typedef struct {
 #define FIELD(name) __typeof__(nsm_##name) *(name);

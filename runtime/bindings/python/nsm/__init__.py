@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._library import ARRAYS, DEVICES, MAX_RANK, PRECISIONS, Grid, Options, default_path, open_library
+from ._library import ARRAYS, DEVICES, MAX_RANK, MAX_SPACE_AXES, PRECISIONS, Grid, Options, default_path, open_library
 
 __all__ = ["Error", "Model"]
 
@@ -39,7 +39,7 @@ def _as_int(number: int) -> int:
 
 
 def _as_grid(sizes: Sequence[int]) -> ctypes.Array[ctypes.c_int]:
-    if len(sizes) > Grid._length_:
+    if len(sizes) > MAX_SPACE_AXES:
         raise ValueError(f"a grid has one to three sizes, not {tuple(sizes)}")
     return Grid(*map(_as_int, sizes))
 
@@ -60,6 +60,7 @@ class Model:
         path: str | os.PathLike[str],
         *,
         device: str = "cpu",
+        gpu: int = 0,
         precision: str = "f32",
         threads: int = 1,
         batch: int = 0,
@@ -74,6 +75,7 @@ class Model:
     ) -> None:
         options = Options(
             device=_number_of(device, DEVICES),
+            gpu=_as_int(gpu),
             precision=_number_of(precision, PRECISIONS),
             threads=_as_int(threads),
             batch=_as_int(batch),

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_void_p
 
 DEVICES = ("cpu", "cuda")
@@ -26,12 +27,14 @@ ARRAYS = (
     "time_gradient",
 )
 MAX_RANK = 6
-Grid = c_int * 3
+MAX_SPACE_AXES = 3
+Grid = c_int * MAX_SPACE_AXES
 
 
 class Options(ctypes.Structure):
     _fields_ = [
         ("device", c_int),
+        ("gpu", c_int),
         ("precision", c_int),
         ("threads", c_int),
         ("batch", c_int),
@@ -47,7 +50,7 @@ class Options(ctypes.Structure):
 
 _PREDICT = (c_int, [c_void_p, c_void_p, c_double, c_void_p])
 _COPY = (c_int, [c_void_p, c_int, c_void_p])
-_SIGNATURES: dict[str, tuple[object, list[type]]] = {
+_SIGNATURES: dict[str, tuple[object, Sequence[type]]] = {
     "load": (c_void_p, [c_char_p, POINTER(Options)]),
     "free": (None, [c_void_p]),
     "error": (c_char_p, [c_void_p]),
