@@ -78,7 +78,7 @@ enum { NSM_MAX_RANK = 6 };
 int nsm_shape(const nsm_model *model, nsm_array array, int64_t shape[NSM_MAX_RANK]);
 int64_t nsm_size(const nsm_model *model, nsm_array array);
 
-// The time between the model's steps, and between the frames of a history; 0 if it can stop at any time.
+// The time between the model's steps, and between the frames of a history; 0 if it has neither.
 double nsm_time_step(const nsm_model *model);
 // The longest lead time that it was trained on.
 double nsm_duration(const nsm_model *model);

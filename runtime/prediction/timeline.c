@@ -57,6 +57,7 @@ static bool plan_in_steps(Timeline *timeline, Dynamics dynamics, Pace pace, cons
         pace.step, wanted[0]);
   // The graph of `advance` moves its own start on.
   int64_t leap = dynamics == DYNAMICS_STEPS ? steps : pace.leap;
+  g_assert(leap > 0);
   // A model that has time as an axis must see that axis whole.
   steps = dynamics == DYNAMICS_FRAMES ? round_up(steps, leap) : steps;
   for (int64_t step = 1; step <= steps; step++) {

@@ -157,7 +157,7 @@ static void mistakes_are_returned_and_not_printed(void **state) {
   assert_int_equal(lseek(printed, 0, SEEK_END), 0);
 }
 
-// ---- Threads, and the floating-point mode
+// ---- What libnsm and an export must both do
 
 // Large enough for a handle's threads to share it.
 enum { BATCH = 256 };
@@ -222,6 +222,28 @@ static void check_mode_is_kept(const Api *api, const char *path, int threads) {
   assert_memory_equal(errands[0].field, errands[1].field, sizeof errands->field);
 }
 
+// Kernels make something of a grid's points once, and not at each call.
+static void check_points_can_move(const Api *api, const char *path) {
+  enum { COUNT = BATCH * VALUES };
+  g_autofree float *start = g_new0(float, COUNT), *before = g_new(float, COUNT), *after = g_new(float, COUNT);
+  float points[2 * POINTS];
+  fill(points, 2 * POINTS);
+  nsm_options options = {.batch = BATCH};
+  nsm_model *used = api->load(path, &options), *fresh = api->load(path, &options);
+  assert_true(set_case(api, used) && api->predict(used, start, 0.5, before) == 0);
+  assert_true(api->set(used, NSM_POINTS, points) == 0 && api->predict(used, start, 0.5, after) == 0);
+  assert_memory_not_equal(before, after, COUNT * sizeof(float));
+  assert_true(set_case(api, fresh) && api->set(fresh, NSM_POINTS, points) == 0);
+  assert_int_equal(api->predict(fresh, start, 0.5, before), 0);
+  assert_memory_equal(before, after, COUNT * sizeof(float));
+  api->free(used);
+  api->free(fresh);
+}
+
+static void points_can_move_between_calls(G_GNUC_UNUSED void **state) {
+  check_points_can_move(&nsm, "model");
+}
+
 static void handles_work_side_by_side(G_GNUC_UNUSED void **state) {
   check_side_by_side(&nsm, "model", 2);
 }
@@ -234,6 +256,7 @@ static void the_floating_point_mode_is_the_callers(G_GNUC_UNUSED void **state) {
 
 static void an_export_has_the_same_manners(G_GNUC_UNUSED void **state) {
   Api exported = open_export("exported", "--batch 256");
+  check_points_can_move(&exported, "exported");
   check_side_by_side(&exported, "exported", 1);
   check_mode_is_kept(&exported, "exported/weights.bin", 0);
   assert_not_loaded(&exported, "exported", (nsm_options){.threads = 2}, "one thread");
@@ -262,6 +285,7 @@ int main(void) {
       cmocka_unit_test(a_model_tells_what_it_takes),
       cmocka_unit_test(a_latent_can_be_read_and_set),
       cmocka_unit_test_teardown(mistakes_are_returned_and_not_printed, restore_streams),
+      cmocka_unit_test(points_can_move_between_calls),
       cmocka_unit_test(handles_work_side_by_side),
       cmocka_unit_test(the_floating_point_mode_is_the_callers),
       cmocka_unit_test(an_export_has_the_same_manners),

@@ -23,7 +23,8 @@ void train_specimen(const char *protocol, const char *entries, const char *sampl
 
 // Smooth in all that a case has, and different along each axis.
 #define FLOW                                                                                                 \
-  "fn flow(u, case) = tanh(net(with_channels(u, concat([case.statics, case.x + 0 * case.statics], -1))))"    \
+  "fn flow(u, case) = tanh(net(with_channels(u, concat([case.statics, sin(case.x) + 0 * case.statics], "     \
+  "-1))))"                                                                                                   \
   " * case.parameters[:, none, none]\n"
 #define ANY_TIME FLOW "predict(u, t, case) = u / 2 + sin(t)[:, none, none, none] * flow(u, case)"
 #define PAIRS "u0, t, u, case from runs.pairs"
