@@ -40,19 +40,6 @@ static int keyword_kind(const Keyword *keywords, const Token *token) {
   return TOKEN_NAME;
 }
 
-static bool is_opener(int kind) {
-  return kind == '(' || kind == '[' || kind == '{' || kind == TOKEN_SPLICE_OPEN;
-}
-
-static bool is_closer(int kind) {
-  return kind == ')' || kind == ']' || kind == '}';
-}
-
-static bool ends_operand(int kind) {
-  return is_closer(kind) || kind == TOKEN_NAME || kind == TOKEN_NUMBER || kind == TOKEN_STRING_CLOSE ||
-         kind == TOKEN_TRUE || kind == TOKEN_FALSE || kind == TOKEN_NONE;
-}
-
 static int previous_kind(const Layout *layout) {
   return layout->kept_count ? layout->kept[layout->kept_count - 1].kind : TOKEN_NEWLINE;
 }
@@ -120,7 +107,8 @@ static int word_kind(const Layout *layout, const Token *word) {
 static void keep(Layout *layout, Token token) {
   token.bracket = current_level(layout).bracket;
   if (is_opener(token.kind)) {
-    Level level = {&layout->kept[layout->kept_count], token.kind == '{' && brace_opens_body(layout)};
+    token.opens_body = token.kind == '{' && brace_opens_body(layout);
+    Level level = {&layout->kept[layout->kept_count], token.opens_body};
     VECTOR_PUSH(layout->arena, layout->levels, level);
   } else if (is_closer(token.kind) && token.bracket) {
     if (current_level(layout).holds_statements)

@@ -11,7 +11,21 @@ struct Token {
   Location location;
   const char *text;     // of a name, a number or a piece of a string
   const Token *bracket; // the innermost one that is open here, or NULL; set by the layout pass
+  bool opens_body;      // a brace that holds statements; likewise
 };
+
+static inline bool is_opener(int kind) {
+  return kind == '(' || kind == '[' || kind == '{' || kind == TOKEN_SPLICE_OPEN;
+}
+
+static inline bool is_closer(int kind) {
+  return kind == ')' || kind == ']' || kind == '}';
+}
+
+static inline bool ends_operand(int kind) {
+  return is_closer(kind) || kind == TOKEN_NAME || kind == TOKEN_NUMBER || kind == TOKEN_STRING_CLOSE ||
+         kind == TOKEN_TRUE || kind == TOKEN_FALSE || kind == TOKEN_NONE;
+}
 
 // The last token is TOKEN_END.
 typedef VECTOR(Token) Tokens;

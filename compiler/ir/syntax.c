@@ -18,6 +18,16 @@ const char *syntax_kind_name(SyntaxKind kind) {
   return NAMES[kind];
 }
 
+bool syntax_equal(const Syntax *a, const Syntax *b) {
+  if (!a || !b)
+    return a == b;
+  bool equal =
+      a->kind == b->kind && g_strcmp0(a->text, b->text) == 0 && a->children.count == b->children.count;
+  for (int i = 0; equal && i < a->children.count; i++)
+    equal = syntax_equal(syntax_child(a, i), syntax_child(b, i));
+  return equal;
+}
+
 // Escapes as both C and Graphviz read it, and leaves UTF-8 alone.
 static void print_label(GString *out, const Syntax *node) {
   g_string_append(out, syntax_kind_name(node->kind));

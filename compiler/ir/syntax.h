@@ -96,6 +96,9 @@ static inline const Syntax *syntax_child(const Syntax *node, int index) {
 
 const char *syntax_kind_name(SyntaxKind kind);
 
+// Whether the trees differ in nothing but their locations. Either may be NULL.
+bool syntax_equal(const Syntax *a, const Syntax *b);
+
 void syntax_print_text(GString *out, const Syntax *root);
 void syntax_print_dot(GString *out, const Syntax *root);
 json_t *syntax_to_json(const Syntax *root);
