@@ -1,7 +1,6 @@
 #include "compiler/ir/source.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 static bool starts_with(const char *bytes, size_t length, const char *prefix) {
@@ -32,25 +31,39 @@ const Source *source_create(Arena *arena, const char *name, const char *bytes, s
     fail_with(error, "%s is encoded as UTF-16, or is not text: save it as UTF-8", name);
     return NULL;
   }
-  size_t mark = starts_with(bytes, length, "\xEF\xBB\xBF") ? 3 : 0;
+  size_t mark = starts_with(bytes, length, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
   g_autofree char *text = g_utf8_make_valid(bytes + mark, (gssize)(length - mark));
   unify_line_ends(text);
   Source source = {.name = arena_printf(arena, "%s", name), .text = arena_printf(arena, "%s", text)};
   return arena_copy(arena, &source, 1, sizeof source);
 }
 
+GString *source_bytes_from(FILE *file, const char *name, GError **error) {
+  // A bounded read, because the file may well be a data set of many gigabytes.
+  g_autofree char *bytes = g_malloc(MAX_SOURCE_BYTES + 1);
+  size_t length = fread(bytes, 1, MAX_SOURCE_BYTES + 1, file);
+  if (!ferror(file))
+    return g_string_new_len(bytes, (gssize)length);
+  fail_with(error, "cannot read %s: %s", name, g_strerror(errno));
+  return NULL;
+}
+
+GString *source_bytes_at(const char *path, GError **error) {
+  g_autofree char *name = g_utf8_make_valid(path, -1);
+  FILE *file = fopen(path, "rb");
+  if (!file) {
+    fail_with(error, "cannot read %s: %s", name, g_strerror(errno));
+    return NULL;
+  }
+  GString *bytes = source_bytes_from(file, name, error);
+  (void)fclose(file);
+  return bytes;
+}
+
 const Source *source_read(Arena *arena, const char *path, GError **error) {
   g_autofree char *name = g_utf8_make_valid(path, -1);
-  // A bounded read, because the path may well name a data set of many gigabytes.
-  g_autofree char *bytes = g_malloc(MAX_SOURCE_BYTES + 1);
-  FILE *file = fopen(path, "rb");
-  size_t length = file ? fread(bytes, 1, MAX_SOURCE_BYTES + 1, file) : 0;
-  bool failed = !file || ferror(file);
-  if (failed)
-    fail_with(error, "cannot read %s: %s", name, g_strerror(errno));
-  if (file)
-    (void)fclose(file);
-  return failed ? NULL : source_create(arena, name, bytes, length, error);
+  g_autoptr(GString) bytes = source_bytes_at(path, error);
+  return bytes ? source_create(arena, name, bytes->str, bytes->len, error) : NULL;
 }
 
 const char *location_line_start(Location location) {

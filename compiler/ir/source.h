@@ -4,7 +4,10 @@
 #include "compiler/ir/arena.h"
 #include "compiler/ir/error.h"
 
+#include <stdio.h>
+
 enum { MAX_SOURCE_BYTES = 4 << 20 };
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct {
   const char *name; // as messages show it
@@ -20,6 +23,11 @@ typedef struct {
 // Normalises `bytes`, so that no later stage can tell which editor wrote the file. Fails on UTF-16.
 const Source *source_create(Arena *arena, const char *name, const char *bytes, size_t length, GError **error);
 const Source *source_read(Arena *arena, const char *path, GError **error);
+
+// A file as it was saved, for the caller to free; of one that is too large, enough for source_create to say
+// so.
+GString *source_bytes_at(const char *path, GError **error);
+GString *source_bytes_from(FILE *file, const char *name, GError **error);
 
 const char *location_line_start(Location location);
 
