@@ -7,7 +7,7 @@ expect 0 --version
 says stdout '^nsmc [0-9]+\.[0-9]+\.[0-9]+$'
 expect 0 --help
 cp stdout help
-for command in run train eval predict compare check dump call bench "data generate"; do
+for command in run train eval predict compare check dump call bench fmt "data generate"; do
   says help "^  $command "
   read -ra words <<< "$command"
   expect 0 "${words[@]}" --help
