@@ -21,6 +21,7 @@ static bool *mark_dependents(const Graph *graph, NodeId output, const NodeId *in
 static void propagate(Graph *graph, NodeId id, const bool *depends, NodeId *cotangents) {
   const Node *node = graph_node(graph, id);
   graph->origin = node->origin;
+  graph->origin.pass = BACKWARD_PASS;
   for (int i = 0; i < node->operand_count; i++) {
     NodeId operand = node->operands[i];
     NodeId share = depends[operand] ? node->op->gradient(graph, id, cotangents[id], i) : NO_NODE;
@@ -40,6 +41,7 @@ void differentiate(Graph *graph, NodeId output, const NodeId *inputs, int count,
   for (NodeId id = 0; id < graph->nodes.count; id++)
     cotangents[id] = NO_NODE;
 
+  graph->origin.pass = BACKWARD_PASS;
   NodeId seed = op_full(graph, graph_shape(graph, output), 1);
   cotangents[output] = seed;
   for (NodeId id = output; id >= 0; id--)

@@ -62,8 +62,23 @@ static const char *own_string(Graph *graph, const char *text) {
   return text ? g_string_chunk_insert_const(graph->strings, text) : NULL;
 }
 
+const char *pass_name(OriginPass pass) {
+  static const char *const NAMES[ORIGIN_PASSES] = {"forward", "backward", "optimiser"};
+  return NAMES[pass];
+}
+
+const char **origin_text(Origin *origin, int index) {
+  const char **texts[ORIGIN_TEXTS] = {&origin->file, &origin->scope, &origin->function, &origin->caller_file};
+  return texts[index];
+}
+
 void graph_set_origin(Graph *graph, Origin origin) {
-  graph->origin = (Origin){own_string(graph, origin.file), origin.line, own_string(graph, origin.scope)};
+  for (int i = 0; i < ORIGIN_TEXTS; i++) {
+    const char **text = origin_text(&origin, i), *latest = *origin_text(&graph->origin, i);
+    // Neighbours mostly share their strings, and a comparison costs less than a hash.
+    *text = g_strcmp0(*text, latest) == 0 ? latest : own_string(graph, *text);
+  }
+  graph->origin = origin;
 }
 
 NodeId graph_find(const Graph *graph, const Primitive *op, const NodeId *operands, int operand_count,

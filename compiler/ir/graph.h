@@ -10,12 +10,26 @@ typedef struct Primitive Primitive;
 typedef int32_t NodeId;
 enum { NO_NODE = -1 };
 
-// Where a node came from. Interning keeps the first origin.
+// Every gradient is backward, whether `minimize` or `grad` asked for it.
+typedef enum { FORWARD_PASS, BACKWARD_PASS, OPTIMISER_PASS, ORIGIN_PASSES } OriginPass;
+
+const char *pass_name(OriginPass pass);
+
+// Where a node came from. Interning keeps the first origin. No kernel depends on it.
 typedef struct {
   const char *file; // NULL if the graph was not made from source
   int line;
-  const char *scope; // the dotted path of the instance that was running; NULL or "" outside any
+  const char *scope;    // the dotted path of the instance that was running; NULL or "" outside any
+  const char *function; // the outermost named one that was running within that instance, or NULL
+  // The innermost call that the user wrote, if `file` is the library's; else NULL.
+  const char *caller_file;
+  int caller_line;
+  OriginPass pass;
 } Origin;
+
+// Each of its strings, for whatever must copy them.
+enum { ORIGIN_TEXTS = 4 };
+const char **origin_text(Origin *origin, int index);
 
 typedef struct {
   const Primitive *op;

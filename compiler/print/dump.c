@@ -11,11 +11,6 @@ void dump_json(GString *out, json_t *document) {
   json_decref(document);
 }
 
-json_t *json_from_origin(Origin origin) {
-  g_autofree char *file = origin.file ? g_utf8_make_valid(origin.file, -1) : NULL;
-  return json_pack("{s:s?, s:i, s:s?}", "file", file, "line", origin.line, "scope", origin.scope);
-}
-
 void dump_dot_label(GString *out, const char *text) {
   g_string_append_c(out, '"');
   for (; *text; text++) {

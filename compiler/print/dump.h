@@ -4,6 +4,7 @@
 #include "compiler/compile.h"
 #include "compiler/ir/kernel.h"
 #include "compiler/ir/stage.h"
+#include "compiler/print/dump_origin.h"
 
 #include <jansson.h>
 
@@ -16,6 +17,5 @@ void dump_kernel(GString *out, const KernelIr *kernel);
 
 // Appends the document and releases it.
 void dump_json(GString *out, json_t *document);
-json_t *json_from_origin(Origin origin);
 // A quoted Graphviz label whose lines are set flush left.
 void dump_dot_label(GString *out, const char *text);
