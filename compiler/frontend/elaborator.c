@@ -152,6 +152,13 @@ void pop_frame(Elaborator *self) {
   self->frame = self->frame->caller;
 }
 
+static const char *outermost_function(const Elaborator *self) {
+  const char *name = NULL;
+  for (const Frame *frame = self->frame; frame && !frame->path; frame = frame->caller)
+    name = g_str_equal(frame->callee, "fn") ? name : frame->callee;
+  return name;
+}
+
 void begin_operation(Elaborator *self, Location location) {
   self->location = location;
   // The core's functions are as good as builtins: a line of `mean` says nothing about a model.
@@ -159,6 +166,12 @@ void begin_operation(Elaborator *self, Location location) {
   for (const Frame *frame = self->frame; frame && location.source == core; frame = frame->caller)
     location = frame->site;
   const Place *place = self->context.place;
-  graph_set_origin(self->graph,
-                   (Origin){location.source->name, location.line, place ? place->summary.path : NULL});
+  Origin origin = {location.source->name, location.line, place ? place->summary.path : NULL,
+                   outermost_function(self), .pass = self->graph->origin.pass};
+  Location caller = headline_location(self, location);
+  if (caller.source != location.source) {
+    origin.caller_file = caller.source->name;
+    origin.caller_line = caller.line;
+  }
+  graph_set_origin(self->graph, origin);
 }

@@ -95,6 +95,7 @@ void execute_minimize(Elaborator *self, Scope *scope, const Syntax *node) {
   const Syntax *over = syntax_child(node, 2);
   Value part = over ? evaluate(self, scope, over) : NONE;
   ParameterGradients trained = trained_parameters(self, loss.node, over ? &part : NULL);
+  self->graph->origin.pass = OPTIMISER_PASS;
   Value optimiser = evaluate(self, scope, syntax_child(node, 1));
   if (takes_settings(optimiser))
     fail(self, "'%s' makes an optimiser, so call it: %s(...)", value_text(self, optimiser),
@@ -102,6 +103,7 @@ void execute_minimize(Elaborator *self, Scope *scope, const Syntax *node) {
   Value lists[] = {tensor_list(self, trained.nodes, trained.count),
                    tensor_list(self, trained.gradients, trained.count)};
   assign_weights(self, &trained, call_with(self, optimiser, lists, 2));
+  self->graph->origin.pass = FORWARD_PASS;
 }
 
 static int64_t optional_length(Elaborator *self, Value value, const char *what) {
@@ -185,6 +187,7 @@ static void build_step(Elaborator *self, void *data) {
   for (int i = 1; i < self->losses.count; i++)
     total = op_binary(self->graph, SCALAR_ADD, total, self->losses.items[i]);
   graph_output(self->graph, OUTPUT_LOSS, total);
+  self->graph->origin.pass = OPTIMISER_PASS;
   if (self->stage->selection.decay > 0)
     average_weights(self, self->stage->selection.decay);
   advance_clock(self);

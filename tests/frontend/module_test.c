@@ -271,6 +271,23 @@ static void origins_skip_the_core(void **state G_GNUC_UNUSED) {
   assert_string_equal(origin.scope, "0");
 }
 
+static void origins_know_the_pass_the_function_and_the_caller(void **state G_GNUC_UNUSED) {
+  g_autoptr(Graph) graph = forward_graph("import nn\nfn twice(x) = 2 * sinusoidal(x, 4)\n"
+                                         "forward(x: [3]) = {y = sinusoidal(-x, 2),\n"
+                                         "  slope = grad(twice(x), x), after = x + 1}",
+                                         ENTRY_OUTPUTS);
+  Origin y = graph_node(graph, graph_variable(graph, "output.y")->next)->origin;
+  Origin slope = graph_node(graph, graph_variable(graph, "output.slope")->next)->origin;
+  Origin after = graph_node(graph, graph_variable(graph, "output.after")->next)->origin;
+  assert_true(y.pass == FORWARD_PASS && slope.pass == BACKWARD_PASS && after.pass == FORWARD_PASS);
+  assert_string_equal(y.function, "sinusoidal");
+  assert_string_equal(slope.function, "twice");
+  assert_string_equal(slope.file, "models/nn.nsm");
+  assert_string_equal(slope.caller_file, "main.nsm");
+  assert_true(y.caller_line == 3 && slope.caller_line == 2);
+  assert_true(!after.function && !after.caller_file);
+}
+
 static void the_syntax_tree_has_three_formats(void **state G_GNUC_UNUSED) {
   g_autoptr(Module) module = must_open("const a = -1", NULL);
   g_autoptr(GString) text = g_string_new(NULL), dot = g_string_new(NULL), json = g_string_new(NULL);
@@ -305,6 +322,7 @@ int main(void) {
       IN_SCRATCH(a_stage_reports_its_settings),
       IN_SCRATCH(blocks_are_summarised),
       IN_SCRATCH(origins_skip_the_core),
+      IN_SCRATCH(origins_know_the_pass_the_function_and_the_caller),
       IN_SCRATCH(the_syntax_tree_has_three_formats),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
