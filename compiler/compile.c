@@ -33,7 +33,7 @@ Graph *compile_simplified(const Graph *graph, const CompileOptions *options) {
   return g_steal_pointer(&simpler);
 }
 
-static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *options, Arena *arena) {
+Schedule *compile_schedule(const Graph *simplified, const CompileOptions *options, Arena *arena) {
   bool gpu = options->target.dialect == DIALECT_CUDA;
   bool recomputes = !(options->switched_off & (SWITCH_OFF_CHAINING | SWITCH_OFF_RECOMPUTING));
   Schedule *schedule = build_stages(simplified, options, arena);
@@ -68,7 +68,7 @@ static Schedule *schedule_graph(const Graph *simplified, const CompileOptions *o
 static Program *compile_to(const Graph *graph, const CompileOptions *options, Detail detail) {
   g_autoptr(Arena) arena = arena_create();
   g_autoptr(Graph) simplified = compile_simplified(graph, options);
-  return lower_schedule(schedule_graph(simplified, options, arena), options->switched_off, detail);
+  return lower_schedule(compile_schedule(simplified, options, arena), options->switched_off, detail);
 }
 
 Program *compile(const Graph *graph, const CompileOptions *options) {
@@ -120,7 +120,7 @@ bool compile_dump(const Graph *graph, const CompileOptions *options, DumpStage s
     return true;
   }
   g_autoptr(Arena) arena = arena_create();
-  Schedule *schedule = schedule_graph(simplified, options, arena);
+  Schedule *schedule = compile_schedule(simplified, options, arena);
   if (stage == DUMP_SCHEDULE) {
     dump_schedule(out, schedule, format);
   } else if (stage == DUMP_MEMORY) {

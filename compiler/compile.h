@@ -29,6 +29,10 @@ Program *compile_outline(const Graph *graph, const CompileOptions *options);
 // The graph that `compile` schedules.
 Graph *compile_simplified(const Graph *graph, const CompileOptions *options);
 
+// Its loop nests and memory plan, which live in the arena and refer to that graph.
+typedef struct Schedule Schedule;
+Schedule *compile_schedule(const Graph *simplified, const CompileOptions *options, Arena *arena);
+
 // The graph that assigns each parameter of `graph` its initial value.
 Graph *compile_initializer(const Graph *graph);
 

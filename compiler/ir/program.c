@@ -5,6 +5,17 @@ void program_destroy(Program *program) {
     arena_destroy(program->arena);
 }
 
+char *launch_passes(const Launch *launch) {
+  bool present[ORIGIN_PASSES] = {0};
+  for (int i = 0; i < launch->origins.count; i++)
+    present[launch->origins.items[i].pass] = true;
+  GString *text = g_string_new(NULL);
+  for (OriginPass pass = 0; pass < ORIGIN_PASSES; pass++)
+    if (present[pass])
+      g_string_append_printf(text, "%s%s", text->len ? "+" : "", pass_name(pass));
+  return g_string_free(text, false);
+}
+
 int program_launch_count(const Program *program) {
   int count = 0;
   for (int p = 0; p < program->phases.count; p++)

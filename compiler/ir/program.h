@@ -68,7 +68,9 @@ typedef struct {
   // In a partitioned phase, unless `bands` is 0: this and the next launches, `chained` in all, run so many
   // times in turn.
   int bands, chained;
-  Origin origin;
+  Origin origin;                 // of its weightiest stage
+  VECTOR(Origin) origins;        // of all that was fused into it, each once; none in an outline
+  VECTOR(int) stages;            // their numbers in the schedule
   const LibraryProduct *product; // NULL unless it is one, and large enough for a library to win
 } Launch;
 
@@ -113,6 +115,9 @@ typedef struct {
 
 void program_destroy(Program *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Program, program_destroy)
+
+// Those of its origins, as in "backward+optimiser", for the caller to free.
+char *launch_passes(const Launch *launch);
 
 // Through all phases, the setup's included.
 int program_launch_count(const Program *program);

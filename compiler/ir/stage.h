@@ -10,9 +10,10 @@ enum { NO_REGION = -1, NO_EXPR = -1, NO_VARIABLE = -1 };
 
 typedef struct {
   int64_t size;
-  int variable; // the graph variable that it is; NO_VARIABLE for a temporary
-  int replaces; // the variable whose new value it holds, while the old one is still needed
-  bool varying; // between runs, even if the host changes nothing but the inputs
+  const Node *node; // whose value it holds, for people to read; NULL if the scheduler made it up
+  int variable;     // the graph variable that it is; NO_VARIABLE for a temporary
+  int replaces;     // the variable whose new value it holds, while the old one is still needed
+  bool varying;     // between runs, even if the host changes nothing but the inputs
 
   // Not 0 if the buffer is the samples of a batch one after another, each this long.
   int64_t sample_stride;
@@ -62,6 +63,7 @@ typedef struct {
   ExprId operands[MAX_SCALAR_OPERANDS];
   double constant;
   Access access;
+  const Node *node; // that it computes, or NULL; for people to read, so equal expressions may differ in it
 } Expr;
 
 typedef enum {
@@ -108,7 +110,7 @@ typedef struct {
   int64_t parts;
 } SchedulePhase;
 
-typedef struct {
+typedef struct Schedule {
   Arena *arena;
   const Graph *graph;
   Target target;

@@ -1,6 +1,8 @@
 #include "compiler/lower/linker.h"
 #include "compiler/print/source.h"
 
+#include <string.h>
+
 static int intern_kernel(Linker *linker, const GString *text, int64_t shared_floats) {
   Program *program = linker->program;
   const int *known = g_hash_table_lookup(linker->kernel_numbers, text->str);
@@ -44,8 +46,38 @@ static void note_variables(Linker *linker, const Stage *stage) {
 }
 
 static Origin copy_origin(Arena *arena, Origin origin) {
-  return (Origin){origin.file ? arena_printf(arena, "%s", origin.file) : NULL, origin.line,
-                  origin.scope ? arena_printf(arena, "%s", origin.scope) : NULL};
+  for (int i = 0; i < ORIGIN_TEXTS; i++) {
+    const char **text = origin_text(&origin, i);
+    *text = *text ? arena_copy(arena, *text, strlen(*text) + 1, 1) : NULL;
+  }
+  return origin;
+}
+
+// A graph has one copy of each string.
+static void add_origin(Arena *arena, Launch *launch, Origin origin) {
+  for (int i = 0; i < launch->origins.count; i++) {
+    const Origin *known = &launch->origins.items[i];
+    if (known->file == origin.file && known->line == origin.line && known->scope == origin.scope &&
+        known->function == origin.function && known->pass == origin.pass &&
+        known->caller_file == origin.caller_file && known->caller_line == origin.caller_line)
+      return;
+  }
+  VECTOR_PUSH(arena, launch->origins, origin);
+}
+
+static void collect_origins(const Linker *linker, Launch *launch) {
+  Arena *arena = linker->program->arena;
+  add_origin(arena, launch, launch->origin);
+  for (int s = 0; s < launch->stages.count; s++) {
+    const Stage *stage = &linker->schedule->stages.items[launch->stages.items[s]];
+    add_origin(arena, launch, stage->origin);
+    for (ExprId id = 0; id < stage->exprs.count; id++)
+      if (stage->exprs.items[id].node)
+        add_origin(arena, launch, stage->exprs.items[id].node->origin);
+  }
+  for (int i = 0; i < launch->origins.count; i++)
+    launch->origins.items[i] = copy_origin(arena, launch->origins.items[i]);
+  launch->origin = launch->origins.items[0];
 }
 
 void link_stage(Linker *linker, const Stage *stage, Launch *launch) {
@@ -53,6 +85,7 @@ void link_stage(Linker *linker, const Stage *stage, Launch *launch) {
   int64_t flops = stage_flops(stage);
   // A launch of many stages is known by the one that outweighs those before it.
   launch->origin = flops >= launch->flops ? stage->origin : launch->origin;
+  VECTOR_PUSH(linker->program->arena, launch->stages, (int)(stage - linker->schedule->stages.items));
   launch->flops += flops;
   launch->bytes += stage_bytes(linker->schedule, stage);
 }
@@ -66,7 +99,7 @@ void link_launch(Linker *linker, Launch launch, const GString *text, int64_t sha
       bound[i].variable = linker->variable_numbers[bound[i].variable];
   launch.arguments = bound;
   launch.kernel = intern_kernel(linker, text, shared_floats);
-  launch.origin = copy_origin(arena, launch.origin);
+  collect_origins(linker, &launch);
   VECTOR_PUSH(arena, linker->launches, launch);
 }
 

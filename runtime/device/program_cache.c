@@ -20,6 +20,12 @@ static void hash_text(GChecksum *checksum, const char *text) {
 #define HASH_NUMBERS(checksum, ...)                                                                          \
   hash_bytes(checksum, ((int64_t[]){__VA_ARGS__}), sizeof((int64_t[]){__VA_ARGS__}))
 
+static void hash_origin(GChecksum *checksum, Origin origin) {
+  hash_bytes(checksum, (int[]){origin.line, origin.caller_line, origin.pass}, 3 * sizeof(int));
+  for (int i = 0; i < ORIGIN_TEXTS; i++)
+    hash_text(checksum, *origin_text(&origin, i));
+}
+
 static char *key_for(const Graph *graph, const CompileOptions *options) {
   g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
   g_autofree char *build = cache_folder_build_identity();
@@ -37,11 +43,10 @@ static char *key_for(const Graph *graph, const CompileOptions *options) {
   for (NodeId id = 0; id < graph->nodes.count; id++) {
     const Node *node = graph_node(graph, id);
     hash_text(checksum, node->op->name);
-    HASH_NUMBERS(checksum, node->operand_count, (int64_t)node->attribute_bytes, node->origin.line);
+    HASH_NUMBERS(checksum, node->operand_count, (int64_t)node->attribute_bytes);
     hash_bytes(checksum, node->operands, node->operand_count * sizeof(NodeId));
     hash_bytes(checksum, node->attributes, node->attribute_bytes);
-    hash_text(checksum, node->origin.file);
-    hash_text(checksum, node->origin.scope);
+    hash_origin(checksum, node->origin);
   }
   return g_strdup(g_checksum_get_string(checksum));
 }
@@ -75,14 +80,22 @@ static void transfer_text(Transfer *walk, const char **text) {
     TRANSFER(walk, *text, strlen(source) + 1);
 }
 
+static void transfer_origin(Transfer *walk, Origin *origin) {
+  for (int i = 0; i < ORIGIN_TEXTS; i++)
+    transfer_text(walk, origin_text(origin, i));
+}
+
 static void transfer_phase(Transfer *walk, Phase *phase) {
   TRANSFER(walk, phase->launches, phase->launch_count);
   for (int i = 0; i < phase->launch_count; i++) {
     Launch *launch = (Launch *)&phase->launches[i];
     TRANSFER(walk, launch->arguments, launch->argument_count);
     TRANSFER(walk, launch->product, 1);
-    transfer_text(walk, &launch->origin.file);
-    transfer_text(walk, &launch->origin.scope);
+    TRANSFER(walk, launch->stages.items, launch->stages.count);
+    TRANSFER(walk, launch->origins.items, launch->origins.count);
+    transfer_origin(walk, &launch->origin);
+    for (int o = 0; o < launch->origins.count; o++)
+      transfer_origin(walk, &launch->origins.items[o]);
   }
 }
 

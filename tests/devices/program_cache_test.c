@@ -17,6 +17,12 @@ static void assert_launches_equal(const Launch *a, const Launch *b) {
   assert_int_equal(a->tasks, b->tasks);
   assert_int_equal(a->argument_count, b->argument_count);
   assert_memory_equal(a->arguments, b->arguments, a->argument_count * sizeof(Argument));
+  assert_memory_equal(a->stages.items, b->stages.items, a->stages.count * sizeof(int));
+  assert_int_equal(a->origins.count, b->origins.count);
+  for (int o = 0; o < a->origins.count; o++)
+    for (int i = 0; i < ORIGIN_TEXTS; i++)
+      assert_int_equal(
+          g_strcmp0(*origin_text(&a->origins.items[o], i), *origin_text(&b->origins.items[o], i)), 0);
   assert_int_equal(a->product ? a->product->depth : 0, b->product ? b->product->depth : 0);
 }
 
