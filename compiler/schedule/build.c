@@ -63,6 +63,7 @@ static Location locate(Builder *builder, NodeId id, Layout layout) {
   Location *location = &builder->locations[id];
   if (storage.home == NO_NODE && location->region == NO_REGION) {
     *location = allocate(builder, graph_shape(builder->graph, id), layout, storage.varying);
+    region_buffer(builder->schedule, location->region)->node = graph_node(builder->graph, id);
   } else if (location->region == NO_REGION) {
     Schedule *schedule = builder->schedule;
     *location = locate_slot(builder, storage.home, storage.home_operand, layout);
@@ -80,6 +81,7 @@ static ExprId element(Builder *builder, Draft *draft, NodeId id, const Affine *i
 // Fills in the expression's operands from those of the node, which broadcast, and adds it.
 static ExprId apply_to_operands(Builder *builder, Draft *draft, const Node *node, const Affine *index,
                                 Expr expr) {
+  expr.node = node;
   expr.operand_count = node->operand_count;
   for (int i = 0; i < node->operand_count; i++) {
     Affine source[MAX_RANK];
@@ -277,6 +279,7 @@ static void store_nest(Builder *builder, NodeId id) {
         plan_product(builder->schedule, builder->scratch, stage, node->shape, draft->nest.result);
     draft->values[0] = stage_factors(stage).sum;
   }
+  stage->exprs.items[draft->values[0]].node = node;
   commit_at(builder, draft, locate(builder, id, layout_for(builder, draft, id)));
 }
 
