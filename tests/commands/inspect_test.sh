@@ -43,7 +43,13 @@ holds "$(figure stdout kernels) > $(figure fused kernels)"
 expect 0 bench tiny.nsm --seconds 0.05 --profile
 says stdout '"target": \[8, 16, 1\]'
 says stdout '^Roofs: [0-9.]+ GFLOP/s; GB/s [0-9.]+ in 0.125 MiB'
-says stdout '% (flops|bytes) .*\.nsm:[0-9]+'
+# A launch names its passes, the lines that were fused into it, and the user's calls that led there.
+line_of() { grep -nF -m 1 "$2" "$root/$1" | cut -d: -f1; }
+product=$(line_of models/nn.nsm 'y = correlate(') call=$(line_of tests/commands/tiny.nsm 'tanh(mix(')
+says stdout "% (flops|bytes) .* forward +mix +nn.nsm:$product\b.* from tiny.nsm:$call\$"
+says stdout " backward +mix +nn.nsm:$product from tiny.nsm:$call\$"
+says stdout " forward.* (tiny.nsm:$call\b.* nn.nsm|nn.nsm.* tiny.nsm:$call\b).* from "
+says stdout "optimiser .*optimizers.nsm:[0-9]+,.* from tiny.nsm:.*$(line_of tests/commands/tiny.nsm minimize)"
 
 # A launch's share of the roofline is its rate over the roof that binds it.
 echo 'forward(x: [192, 192], y: [192, 192]) = matmul(x, y)' > product.nsm

@@ -1,8 +1,10 @@
 #include "tools/nsmc/profile.h"
 
+#include "compiler/print/dump_origin.h"
 #include "tools/nsmc/progress.h"
 #include "tools/nsmc/roofline.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -65,6 +67,13 @@ static char *describe_origin(Origin origin) {
   return g_strchomp(g_strdup_printf("%s:%d %s", file, origin.line, origin.scope ? origin.scope : ""));
 }
 
+static json_t *describe_sources(const Launch *launch) {
+  json_t *sources = json_array();
+  for (int i = 0; i < launch->origins.count; i++)
+    json_array_append_new(sources, json_from_origin(launch->origins.items[i]));
+  return sources;
+}
+
 static json_t *describe_launch(const TimedLaunch *timed, const Roofs *roofs, double total) {
   const Launch *launch = timed->launch;
   int64_t flops = launch->flops * timed->repeats, bytes = launch->bytes * timed->repeats;
@@ -73,8 +82,9 @@ static json_t *describe_launch(const TimedLaunch *timed, const Roofs *roofs, dou
   double computing = (double)flops / roofs->flops_per_second;
   double moving = (double)bytes / roofs_bandwidth(roofs, working_bytes);
   g_autofree char *origin = describe_origin(launch->origin);
+  g_autofree char *passes = launch_passes(launch);
   // clang-format off
-  return json_pack("{s:i, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:f, s:s, s:s, s:s}",
+  return json_pack("{s:i, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:f, s:s, s:s, s:s, s:s, s:o}",
                    "launch", timed->number,
                    "ms", timed->seconds * 1e3,
                    "share", timed->seconds / total,
@@ -86,7 +96,9 @@ static json_t *describe_launch(const TimedLaunch *timed, const Roofs *roofs, dou
                    "roofline", fmax(computing, moving) / timed->seconds,
                    "bound", computing > moving ? "flops" : "bytes",
                    "kernel", timed->program->kernels.items[launch->kernel].name,
-                   "origin", origin);
+                   "origin", origin,
+                   "pass", passes,
+                   "sources", describe_sources(launch));
   // clang-format on
 }
 
@@ -147,19 +159,65 @@ static void print_roofs(const json_t *profile) {
          100 * number(profile, "roofline"));
 }
 
+// A file's lines in their order, and each once.
+static void append_lines(GString *out, const json_t *places, const char *file) {
+  g_autofree char *name = g_filename_display_basename(file);
+  g_string_append_printf(out, " %s", name);
+  for (int last = 0, shown = 0;; shown++) {
+    int next = INT_MAX;
+    for (size_t i = 0; i < json_array_size(places); i++) {
+      const json_t *place = json_array_get(places, i);
+      if (g_strcmp0(text(place, "file"), file) == 0 && number(place, "line") > last)
+        next = MIN(next, (int)number(place, "line"));
+    }
+    if (next == INT_MAX)
+      return;
+    g_string_append_printf(out, "%c%d", shown ? ',' : ':', next);
+    last = next;
+  }
+}
+
+// As in " nn.nsm:29,32 unet.nsm:14".
+static void append_places(GString *out, const json_t *places) {
+  g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+  for (size_t i = 0; i < json_array_size(places); i++) {
+    const char *file = text(json_array_get(places, i), "file");
+    if (file && g_hash_table_add(files, (char *)file))
+      append_lines(out, places, file);
+  }
+}
+
+static void print_sources(const json_t *sources) {
+  g_autoptr(GString) out = g_string_new(NULL);
+  const char *scope = text(json_array_get(sources, 0), "scope");
+  if (scope && *scope)
+    g_string_printf(out, " %s ", scope);
+  append_places(out, sources);
+  json_t *callers = json_array();
+  for (size_t i = 0; i < json_array_size(sources); i++) {
+    json_t *caller = json_object_get(json_array_get(sources, i), "caller");
+    if (json_is_object(caller))
+      json_array_append(callers, caller);
+  }
+  append_places(g_string_append(out, json_array_size(callers) ? " from" : ""), callers);
+  json_decref(callers);
+  printf(" %s\n", out->str);
+}
+
 void print_profile(const json_t *profile, size_t count) {
   const json_t *launches = json_object_get(profile, "profile");
   print_roofs(profile);
   printf("\n%9s %7s %8s %9s %7s %14s  %s\n", "ms", "share", "GFLOP/s", "MB", "GB/s", "of the roof",
-         "kernel and origin");
+         "kernel, pass, instance and lines");
   double shown = 0;
   for (size_t i = 0; i < MIN(count, json_array_size(launches)); i++) {
     const json_t *launch = json_array_get(launches, i);
     shown += number(launch, "share");
-    printf("%9.4f %6.1f%% %8.1f %9.3f %7.1f %7.0f%% %s  %s  %s\n", number(launch, "ms"),
+    printf("%9.4f %6.1f%% %8.1f %9.3f %7.1f %7.0f%% %s  %s  %-9s", number(launch, "ms"),
            100 * number(launch, "share"), number(launch, "gflop_per_s"), number(launch, "bytes") / 1e6,
            number(launch, "gb_per_s"), 100 * number(launch, "roofline"), text(launch, "bound"),
-           text(launch, "kernel"), text(launch, "origin"));
+           text(launch, "kernel"), text(launch, "pass"));
+    print_sources(json_object_get(launch, "sources"));
   }
   if (json_array_size(launches) > count)
     printf("%9s %6.1f%%  in %zu more launches, which --json lists\n", "", 100 * (1 - shown),
