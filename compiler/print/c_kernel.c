@@ -43,14 +43,14 @@ static void print_tile_step(Printer *printer, Value tile, const TileProduct *pro
     Address column = product->column;
     column.offset.offset += (int64_t)vector * lanes;
     column.lanes = MIN(product->columns - vector * lanes, lanes);
-    indent(printer);
+    print_indent(printer);
     put(printer, "vec column%d = ", vector);
     print_load(printer, &column);
     put(printer, ";\n");
   }
   for (Address ahead = product->ahead; ahead.lanes > 0;
        ahead.lanes -= LINE_FLOATS, ahead.offset.offset += LINE_FLOATS) {
-    indent(printer);
+    print_indent(printer);
     put(printer, "__builtin_prefetch(");
     print_pointer(printer, &ahead);
     put(printer, ", 0, 2);\n");
@@ -58,7 +58,7 @@ static void print_tile_step(Printer *printer, Value tile, const TileProduct *pro
   for (int row = 0; row < product->rows; row++) {
     Address element = product->row;
     element.offset.offset += row * product->row_stride;
-    indent(printer);
+    print_indent(printer);
     put(printer, "vec row%d = ", row);
     print_splat(printer, &element);
     put(printer, ";");
@@ -74,7 +74,7 @@ static void print_tile_step(Printer *printer, Value tile, const TileProduct *pro
 static void print_tile_product(Printer *printer, Value tile, const TileProduct *product) {
   int vectors = (int)divide_up(product->columns, printer->kernel->lanes), outside = printer->depth;
   for (int row = 0; row < product->rows; row++) {
-    indent(printer);
+    print_indent(printer);
     for (int vector = 0; vector < vectors; vector++)
       put(printer, "%s v%d_%d_%d = splat(0.0f)", vector ? "," : "vec", tile, row, vector);
     put(printer, ";\n");
@@ -89,7 +89,7 @@ static void print_tile_product(Printer *printer, Value tile, const TileProduct *
   print_tile_step(printer, tile, product, vectors);
   while (printer->depth > outside)
     close_block(printer);
-  indent(printer);
+  print_indent(printer);
   put(printer, "vec v%d[%d][%d] = {", tile, product->rows, vectors);
   for (int row = 0; row < product->rows; row++) {
     for (int vector = 0; vector < vectors; vector++)

@@ -20,7 +20,7 @@ static GPtrArray *define_nests(Definitions *definitions, const GridKernel *kerne
 }
 
 static void print_call(Printer *printer, const NestCall *call, const char *name, const Digits *parts) {
-  indent(printer);
+  print_indent(printer);
   put(printer, "%s::run(", name);
   for (int i = 0; i < call->nest.arguments.count; i++) {
     const KernelArgument *argument = &call->nest.arguments.items[i];
@@ -57,7 +57,7 @@ static void print_range(Printer *printer, const BlockRange *range, int64_t first
   for (int c = 0; c < range->calls.count; c++) {
     print_call(printer, &range->calls.items[c], names[c], &range->parts);
     if (takes_turns || c + 1 < range->calls.count) {
-      indent(printer);
+      print_indent(printer);
       put(printer, "__syncthreads();\n");
     }
   }

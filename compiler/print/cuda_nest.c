@@ -40,7 +40,7 @@ static void print_loop(Printer *printer, LoopHead head) {
     print_serial_loop(printer, head.counter, head.begin, head.end);
     return;
   }
-  indent(printer);
+  print_indent(printer);
   printer->depth++;
   if (head.sharing == TRIPS_AMONG_MEMBERS) {
     put(printer, "for (int i%d = member; i%d < %" PRId64 "; i%d += %d) {\n", head.counter, head.counter,
@@ -49,7 +49,7 @@ static void print_loop(Printer *printer, LoopHead head) {
   }
   put(printer, "for (unsigned row = threadIdx.x / %d; row < %" PRId64 "; row += %d) {\n", threads,
       head.end * head.inner_extent, CUDA_BLOCK_THREADS / threads);
-  indent(printer);
+  print_indent(printer);
   put(printer, "[[maybe_unused]] int i%d = ", head.counter);
   print_digit(printer, "row", head.inner_extent, head.end, true);
   if (head.inner_counter != NO_LOOP)

@@ -132,7 +132,7 @@ static void print_operand(Printer *printer, Operand operand) {
 }
 
 void print_tile_call(Printer *printer, const char *name, const TileProduct *product) {
-  indent(printer);
+  print_indent(printer);
   put(printer, "%s::run(", name);
   print_operand(printer, operand_of(product, &product->row));
   put(printer, ", ");

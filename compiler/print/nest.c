@@ -14,14 +14,14 @@ void put(Printer *printer, const char *format, ...) {
   g_string_append_len(printer->out, text, length);
 }
 
-void indent(Printer *printer) {
+void print_indent(Printer *printer) {
   for (int i = 0; i < printer->depth; i++)
     g_string_append(printer->out, "  ");
 }
 
 void close_block(Printer *printer) {
   printer->depth--;
-  indent(printer);
+  print_indent(printer);
   put(printer, "}\n");
 }
 
@@ -42,7 +42,7 @@ void print_splat(Printer *printer, const Address *address) {
 }
 
 void print_serial_loop(Printer *printer, int counter, int64_t begin, int64_t end) {
-  indent(printer);
+  print_indent(printer);
   put(printer, "for (%s i%d = %" PRId64 "; i%d < %" PRId64 "; i%d++) {\n", printer->spelling->integer,
       counter, begin, counter, end, counter);
   printer->depth++;
@@ -54,7 +54,7 @@ static void print_loop(Printer *printer, LoopHead head) {
     printer->spelling->loop(printer, head);
     return;
   }
-  indent(printer);
+  print_indent(printer);
   if (head.begin > 0)
     put(printer, "if (i%d >= %" PRId64 ") ", head.counter, head.begin);
   else if (head.end < extent)
@@ -169,9 +169,9 @@ static void print_expression(Printer *printer, const Instruction *instruction) {
 }
 
 static void print_tile_load(Printer *printer, Value tile, const Instruction *load) {
-  indent(printer);
+  print_indent(printer);
   put(printer, "vec v%d[LANES][1];\n", tile);
-  indent(printer);
+  print_indent(printer);
   put(printer, "load_transposed(v%d, %d, ", tile, load->rows);
   print_pointer(printer, &load->address);
   put(printer, ", %" PRId64 ", %d);\n", load->address.lane_stride, load->address.lanes);
@@ -189,7 +189,7 @@ static void print_instruction(Printer *printer, Value value) {
   } else if (opcode == OPCODE_TILE_LOAD) {
     print_tile_load(printer, value, instruction);
   } else {
-    indent(printer);
+    print_indent(printer);
     if (opcode == OPCODE_ACCUMULATE)
       put(printer, "v%d = ", instruction->operands[0]);
     else if (opcode != OPCODE_STORE && opcode != OPCODE_PREFETCH && opcode != OPCODE_SYNC_TEAM)
@@ -213,7 +213,7 @@ void print_nest(Printer *printer) {
   for (int i = 0; i < kernel->digits.count; i++) {
     TaskDigit digit = kernel->digits.items[i];
     below /= digit.extent;
-    indent(printer);
+    print_indent(printer);
     put(printer, "%s i%d = ", printer->spelling->integer, digit.counter);
     print_digit(printer, kernel->digits.count > 1 ? "(unsigned)task" : "task", below, digit.extent, i == 0);
     put(printer, ";\n");

@@ -27,7 +27,7 @@ struct Printer {
 };
 
 void put(Printer *printer, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void indent(Printer *printer);
+void print_indent(Printer *printer);
 void close_block(Printer *printer);
 
 // "a0 + (4*i1)"
