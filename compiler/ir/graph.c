@@ -88,11 +88,32 @@ NodeId graph_find(const Graph *graph, const Primitive *op, const NodeId *operand
   return known ? known->id : NO_NODE;
 }
 
+// The longest path that both begin with.
+static const char *common_scope(Graph *graph, const char *a, const char *b) {
+  if (!a || !b)
+    return NULL;
+  size_t common = 0;
+  for (size_t i = 0;; i++) {
+    if ((!a[i] || a[i] == '.') && (!b[i] || b[i] == '.'))
+      common = i;
+    if (!a[i] || a[i] != b[i])
+      break;
+  }
+  if (!a[common])
+    return a;
+  g_autofree char *prefix = g_strndup(a, common);
+  return own_string(graph, prefix);
+}
+
 NodeId graph_intern(Graph *graph, const Primitive *op, const NodeId *operands, int operand_count,
                     const void *attributes, size_t attribute_bytes) {
   NodeId known = graph_find(graph, op, operands, operand_count, attributes, attribute_bytes);
-  if (known != NO_NODE)
+  if (known != NO_NODE) {
+    Origin *first = &graph->nodes.items[known].origin;
+    if (first->pass == graph->origin.pass)
+      first->scope = common_scope(graph, first->scope, graph->origin.scope);
     return known;
+  }
 
   Node node = {op, .operand_count = operand_count, .attribute_bytes = attribute_bytes,
                .origin = graph->origin};

@@ -15,7 +15,8 @@ typedef enum { FORWARD_PASS, BACKWARD_PASS, OPTIMISER_PASS, ORIGIN_PASSES } Orig
 
 const char *pass_name(OriginPass pass);
 
-// Where a node came from. Interning keeps the first origin. No kernel depends on it.
+// Where a node came from. No kernel depends on it. Interning keeps the first origin, except that a node which
+// several instances make in one pass gets the scope that they share.
 typedef struct {
   const char *file; // NULL if the graph was not made from source
   int line;
