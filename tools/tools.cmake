@@ -1,11 +1,12 @@
 include(${CMAKE_CURRENT_LIST_DIR}/generators/generators.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/report/report.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/viewer/viewer.cmake)
 
 # A library, so that tests can open an example as the command does.
 file(GLOB command_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/nsmc/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 add_library(nsm_commands STATIC ${command_sources})
-target_link_libraries(nsm_commands PUBLIC nsm_generators nsm_report)
+target_link_libraries(nsm_commands PUBLIC nsm_generators nsm_report nsm_viewer)
 add_executable(nsmc ${CMAKE_CURRENT_LIST_DIR}/nsmc/main.c)
 target_link_libraries(nsmc PRIVATE nsm_commands)
 
