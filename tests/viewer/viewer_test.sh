@@ -12,7 +12,7 @@ without_dot() {
 without_dot 0 dump tiny.nsm --stage graph --format dot
 without_dot 1 dump tiny.nsm --format html -o page.html
 says stderr 'needs Graphviz.*install the package graphviz'
-printf '#!/bin/sh\necho out of order >&2; exit 3\n' > dot && chmod +x dot
+printf '#!/bin/sh\necho out of order >&2; exit 3\n' > ./dot && chmod +x ./dot
 without_dot 1 dump tiny.nsm --format html -o page.html
 says stderr 'dot failed: out of order'
 [[ ! -e page.html ]] || fail "a failure left a page"
@@ -33,7 +33,7 @@ opens() {
 }
 
 name='<img src=x> & "ν".nsm'
-sed 's|tanh(mix(.*|&  # </script><img src=x>|' tiny.nsm > "$name"
+sed 's|tanh(mix(.*|&  # </script><img src=x>|; s/^train(/&average = 0.9, /' tiny.nsm > "$name"
 opens "$root/tests/viewer/clicks.js" "$name" --threads 2
 opens "$root/tests/viewer/clicks.js" "$name" --device cuda
 

@@ -31,7 +31,9 @@ static const Variable *variable_of(const Graph *graph, const Node *node) {
 
 // The group around a weight or its state says the rest of its name.
 static const char *short_name(const Variable *variable) {
-  bool has_path = variable->role == ROLE_PARAMETER || g_str_has_prefix(variable->name, "state.");
+  if (g_str_has_prefix(variable->name, AVERAGE_PREFIX))
+    return "average";
+  bool has_path = variable->role == ROLE_PARAMETER || g_str_has_prefix(variable->name, STATE_PREFIX);
   return has_path ? strrchr(variable->name, '.') + 1 : variable->name;
 }
 
@@ -55,33 +57,52 @@ const char *operation_name(const Graph *graph, const Node *node) {
   return node->op->name;
 }
 
+// Stands for a path in `served`, which holds for each node that of the parameter which it helps to update.
+static const char SEVERAL[] = "";
+
+static void spread_to_operands(const Graph *graph, const char **served) {
+  for (NodeId id = graph->nodes.count - 1; id >= 0; id--) {
+    const Node *node = graph_node(graph, id);
+    for (int i = 0; served[id] && i < node->operand_count; i++) {
+      const char **operand = &served[node->operands[i]];
+      *operand = !*operand || *operand == served[id] ? served[id] : SEVERAL;
+    }
+  }
+}
+
+static bool serves_one(const Graph *graph, const char **served, NodeId id) {
+  return graph_node(graph, id)->origin.pass == OPTIMISER_PASS && served[id] && served[id] != SEVERAL;
+}
+
 const char **drawn_scopes(Arena *arena, const Graph *graph) {
-  static const char SEVERAL[] = "";
-  const char **scopes = ARENA_NEW(arena, const char *, graph->nodes.count);
   const char **served = ARENA_NEW(arena, const char *, graph->nodes.count);
   for (int i = 0; i < graph->variables.count; i++) {
     const Variable *variable = &graph->variables.items[i];
     if (variable->role == ROLE_PARAMETER && variable->next != NO_NODE)
       served[variable->next] = strchr(variable->name, '.') + 1;
   }
-  for (NodeId id = graph->nodes.count - 1; id >= 0; id--) {
+  spread_to_operands(graph, served);
+  // What follows from one weight's update, such as its moving average, goes with it.
+  for (NodeId id = 0; id < graph->nodes.count; id++) {
     const Node *node = graph_node(graph, id);
-    bool adopted = node->origin.pass == OPTIMISER_PASS && served[id] && served[id] != SEVERAL;
-    scopes[id] = adopted ? served[id] : node->origin.scope;
-    for (int i = 0; served[id] && i < node->operand_count; i++) {
-      const char **operand = &served[node->operands[i]];
-      *operand = !*operand || *operand == served[id] ? served[id] : SEVERAL;
-    }
+    for (int i = 0; !served[id] && i < node->operand_count; i++)
+      if (serves_one(graph, served, node->operands[i]))
+        served[id] = served[node->operands[i]];
   }
+  spread_to_operands(graph, served);
+
+  const char **scopes = ARENA_NEW(arena, const char *, graph->nodes.count);
+  for (NodeId id = 0; id < graph->nodes.count; id++)
+    scopes[id] = serves_one(graph, served, id) ? served[id] : graph_node(graph, id)->origin.scope;
   return scopes;
 }
 
-// The value of a constant, or of a view of one; else NULL.
-static const double *constant_at(const Graph *graph, NodeId id) {
+// The constant that the node is, or is a view of; else NULL.
+static const Node *constant_at(const Graph *graph, NodeId id) {
   const Node *node = graph_node(graph, id);
   while (node->op->form == FORM_VIEW)
     node = graph_node(graph, node->operands[0]);
-  return node->op == &OP_CONSTANT ? node->attributes : NULL;
+  return node->op == &OP_CONSTANT ? node : NULL;
 }
 
 // "mul", or with a constant "mul(·, 0.5)".
@@ -89,10 +110,12 @@ static const char *title_for(Arena *arena, const Graph *graph, const Node *node)
   g_autoptr(GString) operands = g_string_new(NULL);
   bool any_constant = false;
   for (int i = 0; node->op == &OP_POINTWISE && i < node->operand_count; i++) {
-    const double *constant = constant_at(graph, node->operands[i]);
+    const Node *constant = constant_at(graph, node->operands[i]);
     char number[G_ASCII_DTOSTR_BUF_SIZE];
-    g_string_append_printf(operands, "%s%s", i ? ", " : "",
-                           constant ? g_ascii_formatd(number, sizeof number, "%.4g", *constant) : "·");
+    g_string_append_printf(
+        operands, "%s%s", i ? ", " : "",
+        constant ? g_ascii_formatd(number, sizeof number, "%.4g", *(const double *)constant->attributes)
+                 : "·");
     any_constant |= constant != NULL;
   }
   const char *name = operation_name(graph, node);
@@ -149,7 +172,7 @@ Items list_operations(Arena *arena, const Graph *graph, Origins *origins) {
     const Variable *variable = &graph->variables.items[i];
     if (variable->next == NO_NODE)
       continue;
-    bool is_result = variable->role == ROLE_OUTPUT && !g_str_has_prefix(variable->name, "grad.");
+    bool is_result = variable->role == ROLE_OUTPUT && !g_str_has_prefix(variable->name, GRADIENT_PREFIX);
     Item item = item_for_assignment(arena, graph, variable, is_result ? NULL : scopes[variable->next]);
     if (numbers[variable->next] != NO_ITEM)
       VECTOR_PUSH(arena, item.inputs, numbers[variable->next]);

@@ -37,7 +37,13 @@ function withPrefix(amount, unit) {
 function connectDiagram(diagram, view) {
   diagram.part = (number) => (number >= 0 ? diagram.items[number] : diagram.groups[~number]);
   diagram.items.forEach((item, number) => {
-    Object.assign(item, { number, view, readers: [], count: 1, inputs: distinct(item.inputs).map(diagram.part) });
+    Object.assign(item, {
+      number,
+      view,
+      readers: [],
+      count: 1,
+      inputs: distinct(item.inputs).map(diagram.part),
+    });
     for (const input of item.inputs) input.readers.push(item);
   });
   const connect = (group, pass) => {
@@ -47,16 +53,22 @@ function connectDiagram(diagram, view) {
       member.parent = group;
       if (member.members) connect(member, pass);
     }
-    for (const key of ["count", "flops", "bytes"]) group[key] = sum(group.members.map((member) => member[key] ?? 0));
+    for (const key of ["count", "flops", "bytes"])
+      group[key] = sum(group.members.map((member) => member[key] ?? 0));
     return group;
   };
-  for (const [pass, number] of Object.entries(diagram.roots)) diagram.roots[pass] = connect(diagram.part(number), pass);
+  for (const [pass, number] of Object.entries(diagram.roots))
+    diagram.roots[pass] = connect(diagram.part(number), pass);
 }
 
 function connectBuffers() {
-  for (const buffer of PROGRAM.buffers) if (buffer) Object.assign(buffer, { view: "memory", writers: [], readers: [] });
+  for (const buffer of PROGRAM.buffers)
+    if (buffer) Object.assign(buffer, { view: "memory", writers: [], readers: [] });
   for (const launch of LAUNCHES.items) {
-    for (const [key, role] of [["reads", "readers"], ["writes", "writers"]]) {
+    for (const [key, role] of [
+      ["reads", "readers"],
+      ["writes", "writers"],
+    ]) {
       launch[key] = launch[key].map((number) => PROGRAM.buffers[number]);
       for (const buffer of launch[key]) buffer[role].push(launch);
     }

@@ -2,12 +2,14 @@
 // Draws a group and its open members, and moves the camera over them. diagram.c sizes the boxes for these fonts.
 
 const camera = { x: 0, y: 0, scale: 1 };
-const MARGIN = 34, LEAST_READABLE_SCALE = 0.55;
+const MARGIN = 34,
+  LEAST_READABLE_SCALE = 0.55;
 
 const label = (x, y, classes, ...text) => svg("text", { x, y, class: classes }, text);
 
 function groupLabels(group, left, top, width) {
-  const fused = group.view === "launches", count = counted(group.count, fused ? "kernel" : "op");
+  const fused = group.view === "launches",
+    count = counted(group.count, fused ? "kernel" : "op");
   const amount = group.flops || fused ? withPrefix(group.flops, "FLOP") : count;
   return [
     label(left + 10, top + 17, "strong", `${group.open ? "▾" : "▸"} ${group.title}`),
@@ -29,39 +31,67 @@ function drawBox(box, mostFlops) {
   const { part, width, height } = box;
   const round = ["port", "variable", "result"].includes(part.kind);
   const outline = { x: box.x - width / 2, y: box.y - height / 2, width, height, rx: round ? height / 2 : 6 };
-  const classes = ["box", part.kind, part.members && "group", part.open && "open", part === state.selected && "selected"];
+  const classes = [
+    "box",
+    part.kind,
+    part.members && "group",
+    part.open && "open",
+    part === state.selected && "selected",
+  ];
   const share = part.flops && !part.open ? ((width - 12) * part.flops) / mostFlops : 0;
   const listeners = {
     click: () => activate(part),
     keydown: (event) => event.key === "Enter" && activate(part).element.focus(),
   };
-  part.element = svg("g", { class: classes.filter(Boolean).join(" "), tabindex: 0, role: "button", ...listeners },
+  part.element = svg(
+    "g",
+    { class: classes.filter(Boolean).join(" "), tabindex: 0, role: "button", ...listeners },
     svg("rect", { class: "paper", ...outline, height: part.open ? FRAME.heading : height }),
     svg("rect", { class: "face", ...outline }),
-    share >= 1 && svg("rect", { class: "share", x: outline.x + 6, y: outline.y + height - 3, width: share, height: 3 }),
-    labelsOf(box));
+    share >= 1 &&
+      svg("rect", { class: "share", x: outline.x + 6, y: outline.y + height - 3, width: share, height: 3 }),
+    labelsOf(box),
+  );
   const inside = box.inside && drawInside(box.inside, box.x - box.inside.width / 2, outline.y + FRAME.top);
   return [part.element, inside];
 }
 
 function drawInside({ group, boxes, links }, x, y) {
   const mostFlops = largest(group.members.map((member) => member.flops));
-  const isSelected = ({ from, to }) => boxes[from].part === state.selected || boxes[to].part === state.selected;
+  const isSelected = ({ from, to }) =>
+    boxes[from].part === state.selected || boxes[to].part === state.selected;
   const prominence = (each) => (isSelected(each) ? 2 : Number(each.major));
   const drawLink = (each) => {
     const { title, subtitle } = PAGE_DATA[group.view].items[each.item];
     const look = ["minor", "major", "selected"][prominence(each)];
-    return svg("path", { class: `arrow ${look}`, d: each.path, "marker-end": "url(#arrowhead)" }, svg("title", {}, `${title} ${subtitle}`));
+    return svg(
+      "path",
+      { class: `arrow ${look}`, d: each.path, "marker-end": "url(#arrowhead)" },
+      svg("title", {}, `${title} ${subtitle}`),
+    );
   };
-  return svg("g", { transform: `translate(${x},${y})` },
-    links.sort((a, b) => prominence(a) - prominence(b)).map(drawLink), boxes.map((box) => drawBox(box, mostFlops)));
+  return svg(
+    "g",
+    { transform: `translate(${x},${y})` },
+    links.sort((a, b) => prominence(a) - prominence(b)).map(drawLink),
+    boxes.map((box) => drawBox(box, mostFlops)),
+  );
 }
 
 function drawGraph() {
-  const marker = { id: "arrowhead", refX: 6, refY: 3, markerWidth: 6, markerHeight: 6, markerUnits: "userSpaceOnUse", orient: "auto" };
+  const marker = {
+    id: "arrowhead",
+    refX: 6,
+    refY: 3,
+    markerWidth: 6,
+    markerHeight: 6,
+    markerUnits: "userSpaceOnUse",
+    orient: "auto",
+  };
   byId("picture").replaceChildren(
     svg("defs", {}, svg("marker", marker, svg("path", { class: "arrowhead", d: "M0,0L6,3L0,6Z" }))),
-    svg("g", { id: "scene", class: state.pass }, state.top && drawInside(arrange(state.top), 0, 0)));
+    svg("g", { id: "scene", class: state.pass }, state.top && drawInside(arrange(state.top), 0, 0)),
+  );
   moveCamera(0, 0);
 }
 
@@ -81,7 +111,8 @@ function zoomCamera(factor, x = byId("picture").clientWidth / 2, y = byId("pictu
 
 // What does not fit at `leastScale` is shown from its top.
 function fitCamera(leastScale) {
-  const { clientWidth, clientHeight } = byId("picture"), { x, y, width, height } = byId("scene").getBBox();
+  const { clientWidth, clientHeight } = byId("picture"),
+    { x, y, width, height } = byId("scene").getBBox();
   const fitting = Math.min((clientWidth - 2 * MARGIN) / width, (clientHeight - 2 * MARGIN) / height);
   camera.scale = Math.max(leastScale, Math.min(1.3, fitting));
   camera.x = (clientWidth - width * camera.scale) / 2 - x * camera.scale;
@@ -109,12 +140,16 @@ function followPointer(picture) {
     moveCamera(event.movementX, event.movementY);
   });
   picture.addEventListener("click", (event) => dragged > 4 && event.stopPropagation(), { capture: true });
-  picture.addEventListener("wheel", (event) => {
-    if (state.view === "memory") return;
-    event.preventDefault();
-    const { left, top } = picture.getBoundingClientRect();
-    const factor = Math.exp(-Math.max(-25, Math.min(25, event.deltaY)) / 100);
-    if (event.ctrlKey || event.metaKey) zoomCamera(factor, event.clientX - left, event.clientY - top);
-    else moveCamera(-event.deltaX, -event.deltaY);
-  }, { passive: false });
+  picture.addEventListener(
+    "wheel",
+    (event) => {
+      if (state.view === "memory") return;
+      event.preventDefault();
+      const { left, top } = picture.getBoundingClientRect();
+      const factor = Math.exp(-Math.max(-25, Math.min(25, event.deltaY)) / 100);
+      if (event.ctrlKey || event.metaKey) zoomCamera(factor, event.clientX - left, event.clientY - top);
+      else moveCamera(-event.deltaX, -event.deltaY);
+    },
+    { passive: false },
+  );
 }

@@ -7,7 +7,8 @@ const state = { view: PAGE_DATA.view, pass: "forward", top: null, selected: null
 function draw() {
   const roots = PAGE_DATA[state.view]?.roots ?? {};
   document.body.dataset.view = state.view;
-  for (const button of byId("views").children) button.setAttribute("aria-pressed", button.dataset.view === state.view);
+  for (const button of byId("views").children)
+    button.setAttribute("aria-pressed", button.dataset.view === state.view);
   for (const button of byId("passes").children) {
     button.disabled = !roots[button.dataset.pass];
     button.setAttribute("aria-pressed", !button.disabled && button.dataset.pass === state.pass);
@@ -37,7 +38,8 @@ function switchTo(view, pass) {
   state.view = view;
   select(null);
   if (view === "memory") return draw();
-  const { roots, groups } = PAGE_DATA[view], path = state.top?.path;
+  const { roots, groups } = PAGE_DATA[view],
+    path = state.top?.path;
   const same = path !== undefined && groups.find((group) => group.path === path && group.pass === pass);
   const top = same || roots[pass] || Object.values(roots)[0];
   if (top) showAlone(top);
@@ -79,18 +81,25 @@ function collapse() {
 
 // All of the picture, whatever the camera sees of it.
 function pictureAsSvg() {
-  const { x, y, width, height } = byId("scene").getBBox(), copy = byId("picture").cloneNode(true);
+  const { x, y, width, height } = byId("scene").getBBox(),
+    copy = byId("picture").cloneNode(true);
   copy.querySelector("#scene").removeAttribute("transform");
   copy.removeAttribute("id");
   const page = { x: x - 8, y: y - 8, width: width + 16, height: height + 16 };
   fill(copy, { viewBox: Object.values(page).join(" "), width: page.width, height: page.height }, []);
-  copy.prepend(svg("style", {}, document.querySelector("style").textContent), svg("rect", { ...page, fill: "#fff" }));
+  copy.prepend(
+    svg("style", {}, document.querySelector("style").textContent),
+    svg("rect", { ...page, fill: "#fff" }),
+  );
   return new XMLSerializer().serializeToString(copy);
 }
 
 function savePicture() {
   const name = state.view === "memory" ? "memory" : `${state.pass}-${state.view}`;
-  html("a", { download: `${name}.svg`, href: `data:image/svg+xml,${encodeURIComponent(pictureAsSvg())}` }).click();
+  html("a", {
+    download: `${name}.svg`,
+    href: `data:image/svg+xml,${encodeURIComponent(pictureAsSvg())}`,
+  }).click();
 }
 
 function start() {
@@ -98,10 +107,17 @@ function start() {
   connectDiagram(LAUNCHES, "launches");
   connectBuffers();
   byId("title").textContent = PAGE_DATA.title;
-  byId("totals").textContent = [PAGE_DATA.target, counted(PROGRAM.launches, "launch", "launches"),
-    withPrefix(PROGRAM.flops, "FLOP"), `${withPrefix(PROGRAM.bytes, "B")} moved`, `${withPrefix(PROGRAM.arena, "B")} of arena`].join(" · ");
-  for (const button of byId("views").children) button.onclick = () => switchTo(button.dataset.view, state.pass);
-  for (const button of byId("passes").children) button.onclick = () => switchTo(state.view, button.dataset.pass);
+  byId("totals").textContent = [
+    PAGE_DATA.target,
+    counted(PROGRAM.launches, "launch", "launches"),
+    withPrefix(PROGRAM.flops, "FLOP"),
+    `${withPrefix(PROGRAM.bytes, "B")} moved`,
+    `${withPrefix(PROGRAM.arena, "B")} of arena`,
+  ].join(" · ");
+  for (const button of byId("views").children)
+    button.onclick = () => switchTo(button.dataset.view, state.pass);
+  for (const button of byId("passes").children)
+    button.onclick = () => switchTo(state.view, button.dataset.pass);
   byId("search").oninput = drawDetails;
   byId("zoom-in").onclick = () => zoomCamera(1.3);
   byId("zoom-out").onclick = () => zoomCamera(1 / 1.3);
