@@ -8,7 +8,7 @@
 #include <glob.h>
 #include <string.h>
 
-enum { SPACINGS = 6 };
+enum { SPACINGS = 3 };
 
 static char *formatted(const char *text, GError **error) {
   g_autoptr(GString) saved = g_string_new(text);

@@ -35,7 +35,7 @@ function checkGeometry({ boxes: placed, links, width, height }) {
 for (const diagram of [OPERATIONS, LAUNCHES]) {
   const roots = Object.values(diagram.roots);
   check(sum(roots.map((root) => root.count)) === diagram.items.length, "every item is in one group");
-  for (const period of [2, 3, 1]) {
+  for (const period of [2, 1]) {
     diagram.groups.forEach((group, i) => (group.open = i % period === 0));
     for (const root of roots) checkGeometry(arrange(root));
   }

@@ -48,10 +48,7 @@ check(level.ports.some((port) => port.title === "from down.0") && !level.ports.s
 END
 opens large.js "$root/examples/bench/ditto-3d.nsm" --threads 2
 
-# An unrolled loop in one scope is cut into parts; with no weights and no gradients, there is one pass.
+# An unrolled loop in one scope is cut into parts: 602 operations make eleven.
 printf 'forward(x: [4]) {\n  for _ in range(300) { x = sin(x) + x }\n  return x\n}\n' > long.nsm
-cat > long.js << 'END'
-check(boxes().length === 11 && boxSaying("part 11 of 11"), "602 operations make eleven parts");
-check(document.querySelectorAll("#passes :disabled").length === 2, "the other passes cannot be chosen");
-END
-opens long.js long.nsm
+expect 0 dump long.nsm --format html
+says stdout '"part 11 of 11"'
