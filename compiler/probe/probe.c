@@ -79,10 +79,20 @@ NodeId probe_blame(const Graph *graph, NodeId root, const float *faults) {
   return first;
 }
 
+static bool is_carried(const Graph *graph, int variable) {
+  for (int loop = 0; loop < graph->loops.count; loop++)
+    for (int i = 0; i < graph->loops.items[loop].carried.count; i++)
+      if (graph->loops.items[loop].carried.items[i].variable == variable)
+        return true;
+  return false;
+}
+
 void probe_describe(GString *out, const Graph *graph, NodeId id) {
   const Node *node = graph_node(graph, id);
   g_string_append_c(out, '`');
-  if (node->op == &OP_POINTWISE || node->op == &OP_VARIABLE || node->op == &OP_CONSTANT)
+  if (node->op == &OP_VARIABLE && is_carried(graph, *(const int32_t *)node->attributes))
+    g_string_append(out, "iterate");
+  else if (node->op == &OP_POINTWISE || node->op == &OP_VARIABLE || node->op == &OP_CONSTANT)
     node->op->describe(out, graph, node);
   else
     g_string_append(out, node->op == &OP_CONTRACT ? "product"
@@ -90,4 +100,9 @@ void probe_describe(GString *out, const Graph *graph, NodeId id) {
                                                   : node->op->name);
   g_string_append(out, "` at ");
   print_origin(out, node->origin);
+  if (node->origin.caller_file)
+    print_origin(g_string_append(out, ", called from "),
+                 (Origin){node->origin.caller_file, .line = node->origin.caller_line});
+  if (node->origin.pass == BACKWARD_PASS)
+    g_string_append(out, ", in its gradient");
 }

@@ -13,7 +13,7 @@ static json_t *count_or_null(int64_t count) {
   return count ? json_integer(count) : json_null();
 }
 
-bool model_file_write(const ModelDescription *description, Engine *engine, const char *path, GError **error) {
+bool model_file_write(const ModelDescription *description, TensorSet *set, const char *path, GError **error) {
   DataFacts facts = description->facts;
   json_t *data = layout_to_json(&description->layout);
   json_object_set_new(data, "grid", shape_to_json(facts.grid));
@@ -26,14 +26,11 @@ bool model_file_write(const ModelDescription *description, Engine *engine, const
                                count_or_null(runs.seen), "history", count_or_null(runs.history), "restarts",
                                description->cadence.restarts);
 
-  g_autoptr(TensorSet) set = tensors_create();
   tensors_set_entry(set, VERSION_KEY, json_integer(MODEL_FORMAT_VERSION));
   tensors_set_entry(set, MODULE_KEY, module_save(description->module));
   tensors_set_entry(set, DATA_KEY, data);
   tensors_set_entry(set, PROTOCOL_KEY, protocol);
-  return tensors_fetch(set, PARAMETER_PREFIX, engine, error) &&
-         tensors_fetch(set, DATA_PREFIX, engine, error) && tensors_check_finite(set, error) &&
-         safetensors_write(set, path, error);
+  return tensors_check_finite(set, error) && safetensors_write(set, path, error);
 }
 
 static bool check_version(const TensorSet *set, GError **error) {

@@ -21,8 +21,8 @@ typedef struct {
   Cadence cadence;
 } ModelDescription;
 
-// With the parameters and the DATA_* variables that the engine holds, which must be finite.
-bool model_file_write(const ModelDescription *description, Engine *engine, const char *path, GError **error);
+// Adds metadata to the set, which has the parameters and the DATA_* variables. They must be finite.
+bool model_file_write(const ModelDescription *description, TensorSet *set, const char *path, GError **error);
 
 typedef struct {
   ModelDescription description;

@@ -25,6 +25,10 @@ float *tensors_add(TensorSet *set, const char *name, Shape shape) {
   return tensor.values;
 }
 
+void tensors_add_copy(TensorSet *set, const char *name, const HostTensor *tensor) {
+  memcpy(tensors_add(set, name, tensor->shape), tensor->values, shape_count(tensor->shape) * sizeof(float));
+}
+
 const HostTensor *tensors_find(const TensorSet *set, const char *name) {
   for (int i = 0; i < set->tensors.count; i++)
     if (strcmp(set->tensors.items[i].name, name) == 0)
@@ -65,7 +69,7 @@ void tensors_copy(TensorSet *to, const char *to_prefix, const TensorSet *set, co
     if (!g_str_has_prefix(tensor->name, prefix))
       continue;
     g_autofree char *name = g_strconcat(to_prefix, tensor->name + strlen(prefix), NULL);
-    memcpy(tensors_add(to, name, tensor->shape), tensor->values, shape_count(tensor->shape) * sizeof(float));
+    tensors_add_copy(to, name, tensor);
   }
 }
 

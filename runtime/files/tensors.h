@@ -24,6 +24,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TensorSet, tensors_destroy)
 
 // Adds a tensor under a new name, and gives its values, zeroed, for the caller to fill.
 float *tensors_add(TensorSet *set, const char *name, Shape shape);
+void tensors_add_copy(TensorSet *set, const char *name, const HostTensor *tensor);
 
 // NULL if there is none.
 const HostTensor *tensors_find(const TensorSet *set, const char *name);

@@ -1,7 +1,7 @@
 // Fits the length of a stage to the time that it may take.
 #pragma once
 
-#include "runtime/training/plan.h"
+#include "runtime/training/checkpoint.h"
 
 // All times are seconds of training.
 typedef struct {
@@ -10,8 +10,8 @@ typedef struct {
   int64_t first_step;
 } Budget;
 
-// The stages share `seconds`, unless that is 0, as they share the declared arithmetic.
-Budget budget_begin(const TrainingPlan *plan, int stage, double seconds, int64_t steps_done, double now);
+// The stages that are left share the rest of `seconds`, unless that is 0, as they share the declared work.
+Budget budget_begin(const TrainingPlan *plan, Snapshot now, double seconds);
 
 bool budget_is_due(const Budget *budget, double now);
 

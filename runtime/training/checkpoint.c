@@ -31,13 +31,18 @@ static uLong add_text(uLong crc, const char *text) {
   return crc32_z(crc, (const Bytef *)text, text ? strlen(text) : 0);
 }
 
-static json_int_t checksum_of(const TensorSet *set) {
+uint32_t checksum_of_tensors(const TensorSet *set) {
   uLong crc = 0;
   for (int i = 0; i < set->tensors.count; i++) {
     const HostTensor *tensor = &set->tensors.items[i];
     crc = crc32_z(add_text(crc, tensor->name), (const Bytef *)tensor->values,
                   shape_count(tensor->shape) * sizeof(float));
   }
+  return (uint32_t)crc;
+}
+
+static json_int_t checksum_of(const TensorSet *set) {
+  uLong crc = checksum_of_tensors(set);
   const char *const keys[] = {RUN_KEY, POSITION_KEY, DEVICE_KEY};
   for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
     crc = add_text(crc, json_string_value(json_object_get(set->metadata, keys[i])));

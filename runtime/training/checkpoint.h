@@ -24,6 +24,9 @@ typedef struct {
 // What a run must share with another to continue it. `minutes` is its budget, or 0. A new reference.
 json_t *describe_run(const Module *module, const Dataset *dataset, int64_t seed, double minutes);
 
+// Of their names and values.
+uint32_t checksum_of_tensors(const TensorSet *set);
+
 // Adds metadata to the snapshot, which must be finite. `device` is as engine_describe gives it.
 bool checkpoint_write(Snapshot snapshot, json_t *run, const char *device, const char *path, GError **error);
 

@@ -114,17 +114,20 @@ static bool take_step(Run *run, GError **error) {
     return false;
   bool is_renewal_due;
   Keeping keeping = confer(run, &is_renewal_due);
-  if (step < run->now.steps && budget_is_due(&run->budget, run->now.seconds)) {
+  bool is_refitted = step < run->now.steps && budget_is_due(&run->budget, run->now.seconds);
+  if (is_refitted) {
     run->now.steps = budget_fit(&run->budget, step, run->now.seconds);
-    is_renewal_due = true;
     if (!trainer_set_length(run->trainer, run->now.steps, error))
       return false;
   }
   int64_t interval = run->plan->stages[run->now.position.stage].selection.interval;
-  if (interval && (step % interval == 0 || step == run->now.steps) && !validate(run, error))
-    return false;
+  if (interval && (step % interval == 0 || step == run->now.steps)) {
+    if (!validate(run, error))
+      return false;
+    keeping = confer(run, &is_renewal_due); // since that took its time
+  }
   bool is_last = step == run->now.steps;
-  return !(is_renewal_due || keeping || is_last) ||
+  return !(is_renewal_due || is_refitted || keeping || is_last) ||
          (renew_sound_snapshot(run, error) &&
           (!keeping || is_last || offer(run, run->sound, keeping, error)));
 }
@@ -133,8 +136,7 @@ static bool take_steps(Run *run, GError **error) {
   bool ok = renew_sound_snapshot(run, error);
   run->now.seconds = seconds_of(run);
   cluster_agree(run->course->cluster, &run->now.seconds, 1);
-  run->budget = budget_begin(run->plan, run->now.position.stage, run->course->seconds, run->now.position.step,
-                             run->now.seconds);
+  run->budget = budget_begin(run->plan, run->now, run->course->seconds);
   while (ok && run->now.position.step < run->now.steps)
     ok = take_step(run, error);
   return ok;
@@ -156,7 +158,7 @@ static bool train_stage(Run *run, Snapshot start, GError **error) {
   bool trained = take_steps(run, &failure) && judge_conclude(judge, &failure);
   if (trained)
     tell(run, TRAINING_ENDED, (Score){run->now.steps, NAN});
-  if (trained && judge_best(judge).step)
+  if (trained && run->plan->stages[start.position.stage].validation)
     tell(run, TRAINING_CHOSE, judge_best(judge));
   if (run->sound.tensors && g_error_matches(failure, ENGINE_ERROR, ENGINE_ERROR_NOT_FINITE)) {
     tell(run, TRAINING_DIVERGED, (Score){run->now.position.step, NAN});

@@ -88,7 +88,7 @@ void explain_divergence(Trainer *trainer, const TrainingPlan *plan, Snapshot *so
   g_string_append_printf(message, "\n  %s",
                          search.spoilt > 1
                              ? "if it overflowed, try a lower rate, clip_norm, or normalising the inputs"
-                             : "nothing was trained yet, so look for an overflow, or a root, "
+                             : "the stage had trained nothing yet, so look for an overflow, or a root, "
                                "logarithm or division out of range");
   append_to_error(error, "%s", message->str);
 }

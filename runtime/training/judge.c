@@ -3,7 +3,6 @@
 #include "runtime/prediction/metrics.h"
 
 #include <math.h>
-#include <string.h>
 
 #define BEST_SCORE BEST_PREFIX "score" // [step, error]
 
@@ -37,19 +36,27 @@ void judge_destroy(Judge *judge) {
   g_free(judge);
 }
 
-// The parameters, with the running average in place of each that has one.
-static TensorSet *fetch_candidate(Engine *engine, GError **error) {
-  g_autoptr(TensorSet) set = tensors_create();
-  g_auto(GStrv) names = engine_names(engine, PARAMETER_PREFIX);
-  for (char **name = names; *name; name++) {
-    g_autofree char *average = g_strconcat(AVERAGE_PREFIX, *name + strlen(PARAMETER_PREFIX), NULL);
-    Shape shape;
-    engine_shape(engine, *name, &shape);
-    const char *source = engine_shape(engine, average, &shape) ? average : *name;
-    if (!engine_read(engine, source, tensors_add(set, *name, shape), error))
-      return NULL;
+void copy_chosen_weights(TensorSet *to, const TensorSet *state) {
+  if (tensors_find(state, BEST_SCORE)) {
+    tensors_copy(to, PARAMETER_PREFIX, state, BEST_PREFIX PARAMETER_PREFIX);
+    return;
   }
-  return g_steal_pointer(&set);
+  tensors_copy(to, PARAMETER_PREFIX, state, AVERAGE_PREFIX);
+  for (int i = 0; i < state->tensors.count; i++) {
+    const HostTensor *tensor = &state->tensors.items[i];
+    if (g_str_has_prefix(tensor->name, PARAMETER_PREFIX) && !tensors_find(to, tensor->name))
+      tensors_add_copy(to, tensor->name, tensor);
+  }
+}
+
+static TensorSet *fetch_candidate(Engine *engine, GError **error) {
+  g_autoptr(TensorSet) state = tensors_create();
+  if (!tensors_fetch(state, PARAMETER_PREFIX, engine, error) ||
+      !tensors_fetch(state, AVERAGE_PREFIX, engine, error))
+    return NULL;
+  TensorSet *candidate = tensors_create();
+  copy_chosen_weights(candidate, state);
+  return candidate;
 }
 
 static bool open_predictor(Judge *judge, GError **error) {
@@ -95,8 +102,7 @@ Score judge_best(const Judge *judge) {
 
 bool judge_has_lost_patience(const Judge *judge, int64_t steps_done) {
   Selection selection = judge->stage->selection;
-  return judge->best && selection.patience &&
-         steps_done - judge->score.step >= selection.patience * selection.interval;
+  return selection.patience && steps_done - judge->score.step >= selection.patience * selection.interval;
 }
 
 void judge_fetch_state(const Judge *judge, TensorSet *set) {

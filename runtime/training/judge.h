@@ -31,3 +31,6 @@ void judge_fetch_state(const Judge *judge, TensorSet *set);
 
 // Makes its choice the engine's parameters.
 bool judge_conclude(const Judge *judge, GError **error);
+
+// The parameters that a stage would hand on if it ended at a snapshot with these tensors.
+void copy_chosen_weights(TensorSet *to, const TensorSet *state);

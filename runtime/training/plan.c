@@ -100,16 +100,40 @@ static bool can_start_late(const TrainingPlan *plan, GError **error) {
                    plan->dataset->name);
 }
 
-static bool trains_part_of(const PlannedStage *stage, const Graph *graph) {
-  for (int i = 0; graph && i < graph->variables.count; i++) {
-    const Variable *trained = graph_variable(stage->step, graph->variables.items[i].name);
-    if (trained && trained->role == ROLE_PARAMETER && trained->next != NO_NODE)
-      return true;
-  }
-  return false;
+static bool trains(const PlannedStage *stage, const char *name) {
+  const Variable *variable = graph_variable(stage->step, name);
+  return variable && variable->role == ROLE_PARAMETER && variable->next != NO_NODE;
 }
 
-// A stage that leaves the dynamics alone is judged on its autoencoder, since they may not be trained yet.
+typedef struct {
+  bool by_stage, only_later; // whether it reads a parameter that is trained so
+} Trained;
+
+// A graph also declares the parameters of a block's body that it never reads.
+static Trained find_trained(const TrainingPlan *plan, const PlannedStage *stage, const Graph *graph) {
+  g_autoptr(Arena) arena = arena_create();
+  int *uses = graph_count_uses(graph, arena);
+  for (int loop = 0; loop < graph->loops.count; loop++)
+    for (int i = 0; i < graph->loops.items[loop].carried.count; i++) {
+      Carried carried = graph->loops.items[loop].carried.items[i];
+      uses[carried.start] = uses[carried.next] = 1;
+    }
+  graph_spread_uses(graph, uses);
+  Trained found = {0};
+  for (int i = 0; i < graph->variables.count; i++) {
+    const Variable *variable = &graph->variables.items[i];
+    if (variable->node == NO_NODE || !uses[variable->node])
+      continue;
+    int first = 0;
+    while (first < plan->stage_count && !trains(&plan->stages[first], variable->name))
+      first++;
+    found.by_stage |= trains(stage, variable->name);
+    found.only_later |= first < plan->stage_count && first > stage - plan->stages;
+  }
+  return found;
+}
+
+// A stage that leaves the dynamics alone, or some of them untrained, is judged on its autoencoder.
 static bool plan_validation(TrainingPlan *plan, PlannedStage *stage, Module *module, const Protocol *protocol,
                             GError **error) {
   RolloutRequest request = {.given = plan->dataset,
@@ -120,18 +144,20 @@ static bool plan_validation(TrainingPlan *plan, PlannedStage *stage, Module *mod
     return fail_at_sampler(&stage->sampler, error, "`validate` needs data, and `split` leaves none for it");
   if (!can_start_late(plan, error) || !cut_into_windows(plan->dataset, protocol, &request.part, error))
     return false;
+  bool has_latent = module_declares(module, "encode");
   if (module_dynamics(module) != DYNAMICS_NONE) {
     if (!(stage->validation = rollout_create(module, &request, error)))
       return false;
-    if (trains_part_of(stage, stage->validation->prediction))
+    Trained dynamics = find_trained(plan, stage, stage->validation->prediction);
+    if (dynamics.by_stage && !(dynamics.only_later && has_latent))
       return true;
     g_clear_pointer(&stage->validation, rollout_destroy);
   }
   request.kind = ROLLOUT_RECONSTRUCTION;
-  if (module_declares(module, "encode") && !(stage->validation = rollout_create(module, &request, error)))
+  if (has_latent && !(stage->validation = rollout_create(module, &request, error)))
     return false;
-  return (stage->validation && (trains_part_of(stage, stage->validation->encoding) ||
-                                trains_part_of(stage, stage->validation->decoding))) ||
+  return (has_latent && (find_trained(plan, stage, stage->validation->encoding).by_stage ||
+                         find_trained(plan, stage, stage->validation->decoding).by_stage)) ||
          fail_at_sampler(&stage->sampler, error,
                          "`validate` scores predictions, and this stage trains nothing that they use");
 }

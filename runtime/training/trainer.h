@@ -11,7 +11,7 @@ typedef enum {
   TRAINING_STEPPED,   // the value is the step's loss
   TRAINING_VALIDATED, // the value is the error after the step
   TRAINING_ENDED,
-  TRAINING_CHOSE,    // the step and error of the weights that a stage with validation hands on
+  TRAINING_CHOSE,    // the step and error of the weights that a stage with validation hands on; 0 if none won
   TRAINING_DIVERGED, // the search for the cause begins
 } TrainingEvent;
 

@@ -50,5 +50,6 @@ with_ranks 2 refuses 1 'first operation at fault' train tiny.nsm --device cpu --
 sed 's/batch = 8/batch = 1/' tiny.nsm > single.nsm
 with_ranks 2 refuses 1 '2 ranks cannot divide a batch of 1' train single.nsm -o none
 with_ranks 1 refuses 1 'ranks differ in their' train tiny.nsm -o none --seed 1 : -n 1 "$nsmc" train tiny.nsm -o none
+with_ranks 1 refuses 1 'begin with different weights' train tiny.nsm -o none --from alone : -n 1 "$nsmc" train tiny.nsm -o none
 OMPI_COMM_WORLD_SIZE=2 NSM_MPI=$scratch/absent.so refuses 1 'cannot load the MPI module' train tiny.nsm -o none
 [[ ! -e none ]] || fail "a refused job left a folder"

@@ -78,6 +78,31 @@ expect 0 train walk.nsm -D validate=3 -D steps=4 -D average=0.99 -D rate=0.01 -o
 [[ $(column both/log.csv 5 | sed 's/..*/x/' | paste -s -d -) == --x-x ]] || fail "validation missed an interval or the end"
 near "$(weight both)" 0.025
 
+sed 's/^predict.*/predict(u0, t) = net(u0) * exp(1000 * t[:, none, none])/' walk.nsm > blown.nsm
+expect 0 train blown.nsm -D validate=1 -D patience=2 -o blown
+says stderr 'no validation of .train. gave a finite error'
+holds "$(column blown/log.csv 2 | tail -n 1) == 2"
+
+# The prediction declares `gain` and does not read it, so the first stage is scored on reconstructions.
+cat > latent.nsm << 'END'
+import losses, optimizers
+block Whole() {
+  param gain: [] = 0
+  param rate: [] = 7
+}
+data runs = generate("burgers", nu = 0.05, points = 16, frames = 6, trajectories = 20)
+model net = Whole()
+encode(u) = u
+decode(z) = z * net.gain
+advance(z) = z * net.rate
+train first(batch = 2, steps = 2, validate = 1) {
+  sample u from runs.frames()
+  minimize -net.gain with sgd(0.25)
+}
+END
+expect 0 train latent.nsm -o latent
+[[ $(column latent/log.csv 5 | xargs) == '0.75 0.5' ]] || fail "the autoencoder was not scored alone"
+
 refuses 1 "'patience' counts validations" train walk.nsm -D patience=2
 refuses 1 'average is a decay' train walk.nsm -D average=1
 refuses 1 'split. leaves none' train walk.nsm -D validate=2 -D split=0.5,0.5
@@ -117,6 +142,8 @@ expect 0 eval first --data new.h5 --json
 mv stdout before
 expect 0 eval tuned --data new.h5 --json
 cmp before stdout
+expect 0 train tiny.nsm --from first -D horizon=2 -D steps=1 -o nearer
+says stderr 'runs.duration was 1 when the weights of --from were trained, and is 0.33'
 
 # ---- Divergence
 
@@ -143,7 +170,44 @@ grep -qa 'step\\":28,' forward/checkpoint.safetensors || fail "the last checkpoi
 near "$(weight forward/last-finite.safetensors)" -1
 # The root of 0 is finite, and its gradient is not.
 refuses 1 'the loss is (NaN|infinite) at step 32' train faulty.nsm -D backward=true -o backward
-says stderr 'first operation at fault, in step 31: .div. at faulty.nsm:7'
+says stderr 'first operation at fault, in step 31: .div. at faulty.nsm:7, in its gradient'
 says stderr 'it spoilt .param.w.'
 near "$(weight backward/last-finite.safetensors)" 0
 [[ ! -e backward/model.safetensors ]] || fail "a run that diverged wrote a model"
+refuses 1 'at fault.* at models/.*, called from tiny.nsm:[0-9]+' train tiny.nsm -D rate=1e30 -o backward
+sed 's/sqrt(w if.*/iterate(2, w, sqrt)/' faulty.nsm > looped.nsm
+refuses 1 'at fault, in step 32: .iterate. at looped.nsm:7' train looped.nsm -o backward
+expect 0 train walk.nsm -o backward
+[[ ! -e backward/last-finite.safetensors ]] || fail "a run kept what another left"
+
+# ---- Runs that stop early
+
+# stopped_by SIGNAL FILE ARGUMENT...: signals twice, as `timeout` does, once the file is there.
+stopped_by() {
+  "$nsmc" "${@:3}" > stdout 2> stderr &
+  until [[ -s $2 ]]; do sleep 0.002; done
+  kill "-$1" $! && { kill "-$1" $! 2> /dev/null || true; }
+  if wait $! 2> /dev/null; then fail "the run was not stopped"; fi
+}
+endless=(train walk.nsm -D steps=16000000 -D validate=3 -D patience=1000000)
+for signal in TERM USR1; do
+  stopped_by $signal $signal/log.csv "${endless[@]}" -o $signal
+  says stderr 'interrupted at step'
+done
+expect 0 eval USR1/interim.safetensors --data three.h5
+near "$(weight USR1/interim.safetensors)" "$(weight USR1/checkpoint.safetensors)"
+holds "$(weight USR1/checkpoint.safetensors) < 0.7"
+
+rm plain/log.csv
+stopped_by KILL plain/log.csv "${endless[@]}" -o plain --force
+[[ ! -e plain/checkpoint.safetensors && ! -e plain/model.safetensors ]] || fail "--force left the old run to resume"
+expect 0 train walk.nsm -D validate=1 -o best --resume
+[[ -e best/metrics.json && ! -e best/interim.safetensors ]] || fail "resuming a finished run changed its files"
+
+# The log outgrows a limit on files that the checkpoint keeps to.
+(
+  trap '' XFSZ
+  ulimit -f 64
+  expect 0 train walk.nsm -D steps=9000 -o cramped
+  says stderr 'cannot write cramped/log.csv .File too large.'
+)

@@ -20,7 +20,7 @@ typedef struct {
 
 // Steps become so many times slower half way.
 static Story train_on_budget(const TrainingPlan *plan, int stage, double now, double slowing) {
-  Budget budget = budget_begin(plan, stage, 600, 0, now);
+  Budget budget = budget_begin(plan, (Snapshot){{stage, 0}, .steps = CLOCK_LIMIT - 1, .seconds = now}, 600);
   double half_way = (now + budget.deadline) / 2;
   Story story = {0};
   for (int64_t step = 1, steps = CLOCK_LIMIT - 1; step <= steps; step++) {
@@ -37,15 +37,15 @@ static Story train_on_budget(const TrainingPlan *plan, int stage, double now, do
 }
 
 static void stages_end_on_time_and_their_schedules_move_smoothly(void **state G_GNUC_UNUSED) {
-  g_autoptr(Graph) small = step_of_width(1000);
-  g_autoptr(Graph) large = step_of_width(6000);
+  g_autoptr(Graph) small = step_of_width(100000000);
+  g_autoptr(Graph) large = step_of_width(600000000);
   PlannedStage stages[] = {{.step = small, .steps = 200}, {.step = large, .steps = 100}};
   TrainingPlan plan = {.stages = stages, .stage_count = 2};
   const double slowings[] = {1, 2, 0.5};
   for (size_t i = 0; i < G_N_ELEMENTS(slowings); i++) {
     Story first = train_on_budget(&plan, 0, 3, slowings[i]);
     Story second = train_on_budget(&plan, 1, first.end + 10, slowings[i]);
-    assert_true(fabs(first.end - 150) < 0.1 && fabs(second.end - 600) < 0.1);
+    assert_true(fabs(first.end - (3 + 597.0 / 4)) < 0.1 && fabs(second.end - 600) < 0.1);
     assert_true(first.largest_jump < 0.05 && second.largest_jump < 0.05); // a tenth of the half that is left
     assert_in_range(second.fits, 10, 150);
   }

@@ -1,13 +1,14 @@
 #include "tools/nsmc/borrowing.h"
 
 #include "runtime/files/safetensors.h"
+#include "runtime/training/judge.h"
 #include "tools/nsmc/progress.h"
 
-#include <stdio.h>
+#include <math.h>
 #include <string.h>
 
-// DistributedDataParallel and torch.compile put these before every name.
-static const char *const WRAPPERS[] = {"module.", "_orig_mod."};
+// DistributedDataParallel, torch.compile and most Lightning modules put these before every name.
+static const char *const WRAPPERS[] = {"module.", "_orig_mod.", "model."};
 
 // NULL if the model has none of that name.
 static const Variable *find_parameter(GTree *parameters, const char *path) {
@@ -17,11 +18,6 @@ static const Variable *find_parameter(GTree *parameters, const char *path) {
     if (g_str_has_prefix(path, WRAPPERS[i]))
       found = find_parameter(parameters, path + strlen(WRAPPERS[i]));
   return found;
-}
-
-static void take(TensorSet *weights, const char *name, const HostTensor *tensor) {
-  memcpy(tensors_add(weights, name, tensor->shape), tensor->values,
-         shape_count(tensor->shape) * sizeof(float));
 }
 
 static bool fail_for_shape(const Variable *parameter, Shape given, GError **error) {
@@ -52,7 +48,7 @@ static bool take_parameters(TensorSet *weights, const TensorSet *file, GTree *pa
     if (parameter && !shape_equal(parameter->shape, tensor->shape))
       return fail_for_shape(parameter, tensor->shape, error);
     if (parameter && !tensors_find(weights, parameter->name))
-      take(weights, parameter->name, tensor);
+      tensors_add_copy(weights, parameter->name, tensor);
     else if (spares++ == 0)
       spare = g_strescape(tensor->name + strlen(prefix), NULL);
   }
@@ -84,17 +80,36 @@ static void take_statistics(TensorSet *weights, const TensorSet *file, DataFacts
   for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
     const HostTensor *tensor = tensors_find(file, kept[i].name);
     if (tensor && shape_equal(tensor->shape, SHAPE(kept[i].channels)))
-      take(weights, kept[i].name, tensor);
+      tensors_add_copy(weights, kept[i].name, tensor);
   }
 }
 
-TensorSet *borrow_weights(const char *path, GTree *parameters, DataFacts facts, GError **error) {
+static void warn_of_other_times(const TensorSet *file, const TrainingPlan *plan) {
+  const struct {
+    const char *variable, *name;
+    double now;
+  } times[] = {{DATA_DURATION, "runs.duration", plan->cadence.duration},
+               {DATA_STEP, "runs.step", plan->cadence.step}};
+  for (size_t i = 0; i < G_N_ELEMENTS(times); i++) {
+    const HostTensor *old = tensors_find(file, times[i].variable);
+    if (old && graph_variable(plan->stages[plan->stage_count - 1].step, times[i].variable) &&
+        fabs(old->values[0] - times[i].now) > TIME_TOLERANCE * times[i].now)
+      warn_user("%s was %g when the weights of --from were trained, and is %g now, so they begin as another "
+                "function of time",
+                times[i].name, old->values[0], times[i].now);
+  }
+}
+
+TensorSet *borrow_weights(const char *path, GTree *parameters, const TrainingPlan *plan, GError **error) {
   g_autoptr(TensorSet) file = safetensors_read(path, error);
   if (!file)
     return NULL;
   g_autoptr(TensorSet) weights = tensors_create();
-  if (take_parameters(weights, file, parameters, error)) {
-    take_statistics(weights, file, facts);
+  g_autoptr(TensorSet) chosen = tensors_create();
+  copy_chosen_weights(chosen, file);
+  if (take_parameters(weights, chosen->tensors.count ? chosen : file, parameters, error)) {
+    take_statistics(weights, file, plan->facts);
+    warn_of_other_times(file, plan);
     if (tensors_check_finite(weights, error))
       return g_steal_pointer(&weights);
   }

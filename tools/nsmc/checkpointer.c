@@ -21,22 +21,13 @@ static bool resume(Checkpointer *checkpointer, GError **error) {
     return false;
   g_autofree char *place = describe_position(checkpointer->plan, checkpointer->start.position);
   fprintf(stderr, "resuming from %s\n", place);
+  if (checkpointer->settings->from)
+    fputs("the run has begun, so --from is not read again\n", stderr);
   if (device && !g_str_equal(device, engine_describe(checkpointer->engine))) {
     g_autofree char *printable = g_strescape(device, NULL);
     warn_user("the run was on another device (%s), so it may round otherwise from here on", printable);
   }
   return true;
-}
-
-static bool check_ranks(const Checkpointer *checkpointer, GError **error) {
-  g_autoptr(GString) run = json_to_text(checkpointer->run, JSON_COMPACT);
-  g_autofree char *place = describe_position(checkpointer->plan, checkpointer->start.position);
-  return ranks_check_same(run->str, "differ in their .nsm files, constants, seed, --minutes or data",
-                          error) &&
-         ranks_check_same(place, "do not see the same checkpoint; -o must be a folder that they share",
-                          error) &&
-         ranks_check_same(engine_is_host(checkpointer->engine) ? "cpu" : "cuda",
-                          "are not all on GPUs, or all on CPUs; choose with --device", error);
 }
 
 bool checkpointer_open(Checkpointer *checkpointer, const Experiment *experiment, const TrainingPlan *plan,
@@ -47,13 +38,43 @@ bool checkpointer_open(Checkpointer *checkpointer, const Experiment *experiment,
                      plan,
                      engine,
                      folder,
+                     {.module = experiment->module,
+                      .facts = experiment->dataset->facts,
+                      .layout = experiment->layout,
+                      .protocol = experiment->protocol,
+                      .cadence = plan->cadence},
                      describe_run(experiment->module, experiment->dataset, settings->seed, settings->minutes),
                      .written_at = seconds_now()};
-  if (settings->resume && !resume(checkpointer, error))
+  return !settings->resume || resume(checkpointer, error);
+}
+
+static bool check_ranks(const Checkpointer *checkpointer, const TensorSet *weights, GError **error) {
+  g_autoptr(GString) run = json_to_text(checkpointer->run, JSON_COMPACT);
+  const TensorSet *start = checkpointer->start.tensors ? checkpointer->start.tensors : weights;
+  g_autofree char *state = g_strdup_printf("%" PRIu32, start ? checksum_of_tensors(start) : 0);
+  g_autofree char *device = g_strdup_printf("%d %d", engine_is_host(checkpointer->engine),
+                                            checkpointer->settings->engine.precision);
+  return ranks_check_same(run->str, "differ in their .nsm files, constants, seed, --minutes or data",
+                          error) &&
+         ranks_check_same(state,
+                          "begin with different weights; the folder of -o, and the file of --from, must be "
+                          "ones that they share",
+                          error) &&
+         ranks_check_same(
+             device,
+             "differ in their kind of device or precision; give them the same --device and --precision",
+             error);
+}
+
+bool checkpointer_begin(Checkpointer *checkpointer, const TensorSet *weights, GError **error) {
+  const RunFolder *folder = checkpointer->folder;
+  if (!check_ranks(checkpointer, weights, error))
     return false;
+  if (folder && !checkpointer->start.tensors)
+    run_folder_empty(folder);
   if (folder)
     checkpointer->log = training_log_begin(folder->log, checkpointer->start);
-  return check_ranks(checkpointer, error);
+  return true;
 }
 
 void checkpointer_clear(Checkpointer *checkpointer) {
@@ -76,13 +97,24 @@ static Keeping wants(void *context, int64_t steps_done) {
 
 // The draft's name tells what a killed run has left from anything that the user keeps in the folder.
 static bool write_snapshot(Checkpointer *checkpointer, Snapshot snapshot, const char *path, GError **error) {
-  if (!training_log_sync(&checkpointer->log, error))
-    return false;
+  training_log_sync(&checkpointer->log);
   snapshot.log_bytes = checkpointer->log.bytes;
   g_auto(Draft) draft = {g_strdup(checkpointer->folder->draft)};
   return checkpoint_write(snapshot, checkpointer->run, engine_describe(checkpointer->engine), draft.path,
                           error) &&
          draft_publish(&draft, path, error);
+}
+
+// Only the last stage has a whole model.
+static bool write_interim(const Checkpointer *checkpointer, Snapshot snapshot, GError **error) {
+  if (snapshot.position.stage != checkpointer->plan->stage_count - 1 || snapshot.position.step == 0)
+    return true;
+  g_autoptr(TensorSet) set = tensors_create();
+  copy_chosen_weights(set, snapshot.tensors);
+  tensors_copy(set, DATA_PREFIX, snapshot.tensors, DATA_PREFIX);
+  g_auto(Draft) draft = {g_strdup(checkpointer->folder->draft)};
+  return model_file_write(&checkpointer->model, set, draft.path, error) &&
+         draft_publish(&draft, checkpointer->folder->interim, error);
 }
 
 // The last finite state is usually far gone, so it does not replace the checkpoint.
@@ -99,7 +131,7 @@ static bool keep(void *context, Snapshot snapshot, Keeping keeping, GError **err
     return false;
   }
   checkpointer->written_at = seconds_now();
-  return true;
+  return write_interim(checkpointer, snapshot, error);
 }
 
 Keeper checkpointer_keeper(Checkpointer *checkpointer) {

@@ -39,6 +39,20 @@ static void show_progress(const Display *display, TrainingNews news) {
   progress_show(display->progress, news.stage->name, news.step, news.steps, note->str);
 }
 
+// Only a time budget gives a stage such lengths.
+static void warn_of_length(TrainingNews news) {
+  enum { STEPS_TO_KNOW_THE_PACE = 10000, FEW_STEPS = 100 };
+  if (news.event == TRAINING_STEPPED && news.step == STEPS_TO_KNOW_THE_PACE &&
+      news.steps == CLOCK_LIMIT - 1 && news.stage->steps < news.steps)
+    warn_user("at this pace `%s` will end before its time, at the limit of %" PRId64
+              " steps; a larger batch would use it all",
+              news.stage->name, news.steps);
+  if (news.event == TRAINING_ENDED && news.steps < MIN(FEW_STEPS, news.stage->steps) &&
+      !news.stage->selection.patience)
+    warn_user("`%s` had time for only %" PRId64 " of its steps; raise --minutes, or its declared share",
+              news.stage->name, news.steps);
+}
+
 static void show(void *context, TrainingNews news) {
   enum { AVERAGED_STEPS = 20 };
   Display *display = context;
@@ -63,14 +77,18 @@ static void show(void *context, TrainingNews news) {
       show_progress(display, news);
     break;
   case TRAINING_CHOSE:
-    fprintf(stderr, "%s: keeping the weights of step %" PRId64 ", whose validation error is %#.4g\n",
-            news.stage->name, news.step, news.value);
+    if (news.step == 0)
+      warn_user("no validation of `%s` gave a finite error, so it keeps its last weights", news.stage->name);
+    else
+      fprintf(stderr, "%s: keeping the weights of step %" PRId64 ", whose validation error is %#.4g\n",
+              news.stage->name, news.step, news.value);
     break;
   case TRAINING_DIVERGED:
     progress_clear(display->progress);
     fputs("the numbers are no longer finite; looking for the cause\n", stderr);
     break;
   }
+  warn_of_length(news);
 }
 
 static void show_encoding(void *progress, int64_t done, int64_t total) {

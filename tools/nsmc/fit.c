@@ -101,30 +101,25 @@ static void introduce(const Fit *fit) {
 
 // ---- Training
 
-static bool save(const Fit *fit, GError **error) {
-  const Experiment *experiment = fit->experiment;
-  ModelDescription description = {.module = experiment->module,
-                                  .facts = experiment->dataset->facts,
-                                  .layout = experiment->layout,
-                                  .protocol = experiment->protocol,
-                                  .cadence = fit->plan->cadence};
+static bool save(const Fit *fit, const ModelDescription *description, GError **error) {
   // The prediction may have parameters that no stage reads.
   RolloutGraphs graphs = fit->test ? rollout_graphs(fit->test) : (RolloutGraphs){0};
   for (const Graph **graph = graphs.items; *graph; graph++)
     if (!engine_initialize(fit->engine, *graph, error))
       return false;
-  if (!model_file_write(&description, fit->engine, fit->folder->model, error))
+  g_autoptr(TensorSet) set = tensors_create();
+  if (!tensors_fetch(set, PARAMETER_PREFIX, fit->engine, error) ||
+      !tensors_fetch(set, DATA_PREFIX, fit->engine, error) ||
+      !model_file_write(description, set, fit->folder->model, error))
     return false;
-  // Any metrics and report there are those of the model that was just replaced.
-  g_unlink(fit->folder->metrics);
-  g_unlink(fit->folder->report);
+  g_unlink(fit->folder->interim);
   return true;
 }
 
 static TensorSet *borrow(const Fit *fit, GError **error) {
   g_autoptr(GTree) parameters = list_parameters(fit);
   g_autofree char *path = model_file_in(fit->experiment->settings->from);
-  return borrow_weights(path, parameters, fit->plan->facts, error);
+  return borrow_weights(path, parameters, fit->plan, error);
 }
 
 static bool claim_folder(Fit *fit, GError **error) {
@@ -136,7 +131,8 @@ static bool claim_folder(Fit *fit, GError **error) {
 static bool train_from(Fit *fit, Checkpointer *checkpointer, GError **error) {
   const Settings *settings = fit->experiment->settings;
   g_autoptr(TensorSet) weights = NULL;
-  if (settings->from && !checkpointer->start.tensors && !(weights = borrow(fit, error)))
+  if ((settings->from && !checkpointer->start.tensors && !(weights = borrow(fit, error))) ||
+      !checkpointer_begin(checkpointer, weights, error))
     return false;
   g_auto(Display) display =
       display_begin(&fit->progress, fit->engine, fit->folder ? &checkpointer->log : NULL);
@@ -167,5 +163,5 @@ bool fit_train(Fit *fit, GError **error) {
     return false;
   ranks_leave();
   fit->cluster = NULL;
-  return !fit->folder || save(fit, error);
+  return !fit->folder || save(fit, &checkpointer.model, error);
 }

@@ -1,9 +1,9 @@
-// SIGINT and SIGTERM, held back until the work in hand is safe.
+// SIGINT, SIGTERM and SIGUSR1, held back until the work in hand is safe.
 #pragma once
 
 #include <stdbool.h>
 
-// A second signal of the same kind still ends the process at once.
+// A second signal of the same kind, over two seconds later, still ends the process at once.
 void interrupts_defer(void);
 void interrupts_allow(void);
 

@@ -79,6 +79,7 @@ RunFolder *run_folder_claim(const Settings *settings, GError **error) {
                         .report = g_build_filename(path, "report.html", NULL),
                         .checkpoint = g_build_filename(path, CHECKPOINT_NAME, NULL),
                         .log = g_build_filename(path, LOG_NAME, NULL),
+                        .interim = g_build_filename(path, "interim.safetensors", NULL),
                         .last_finite = g_build_filename(path, "last-finite.safetensors", NULL),
                         .draft = g_build_filename(path, DRAFT_NAME, NULL),
                         .lock_path = g_build_filename(path, ".nsmc-lock", NULL),
@@ -94,6 +95,17 @@ RunFolder *run_folder_claim(const Settings *settings, GError **error) {
   return g_steal_pointer(&folder);
 }
 
+// The checkpoint comes first.
+#define RESULTS(folder)                                                                                      \
+  (folder)->checkpoint, (folder)->model, (folder)->interim, (folder)->metrics, (folder)->report,             \
+      (folder)->last_finite, (folder)->log
+
+void run_folder_empty(const RunFolder *folder) {
+  const char *paths[] = {RESULTS(folder)};
+  for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+    g_unlink(paths[i]);
+}
+
 void run_folder_release(RunFolder *folder) {
   if (folder->lock >= 0) {
     g_unlink(folder->lock_path);
@@ -101,8 +113,7 @@ void run_folder_release(RunFolder *folder) {
   }
   if (folder->is_new)
     g_rmdir(folder->path);
-  char *paths[] = {folder->path,      folder->model, folder->metrics,     folder->checkpoint, folder->draft,
-                   folder->lock_path, folder->log,   folder->last_finite, folder->report};
+  char *paths[] = {folder->path, folder->draft, folder->lock_path, RESULTS(folder)};
   for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
     g_free(paths[i]);
   g_free(folder);
@@ -112,8 +123,7 @@ bool run_folder_check(const RunFolder *folder, const Settings *settings, const D
                       GError **error) {
   bool resumable = g_file_test(folder->checkpoint, G_FILE_TEST_EXISTS);
   bool may_replace = settings->force || (settings->resume && resumable);
-  const char *paths[] = {folder->model,       folder->metrics, folder->checkpoint,
-                         folder->last_finite, folder->log,     folder->report};
+  const char *paths[] = {RESULTS(folder)};
   for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
     // A run that ended before its first checkpoint may begin again.
     bool is_spare = paths[i] == folder->last_finite || (paths[i] == folder->log && is_training_log(paths[i]));

@@ -9,6 +9,7 @@
 
 typedef struct {
   char *path, *model, *metrics, *report, *checkpoint, *log;
+  char *interim;     // the model as of the latest checkpoint, until the training ends
   char *last_finite; // the state of a run that diverged
   char *draft;       // of the next checkpoint
   char *lock_path;
@@ -28,3 +29,6 @@ bool run_folder_check(const RunFolder *folder, const Settings *settings, const D
 
 // The path of a file in a folder, or beside another file. The caller frees it.
 char *file_of_run(const char *folder_or_file, const char *name);
+
+// Before a run begins, so that none of an earlier one's results can pass for its own.
+void run_folder_empty(const RunFolder *folder);

@@ -22,8 +22,15 @@ bool is_training_log(const char *path) {
   return is_log;
 }
 
+// The training is worth more than its log, which goes on when it can.
 static void check(TrainingLog *log, bool succeeded) {
-  log->failure = log->failure || succeeded ? log->failure : errno;
+  enum { SECONDS_TO_RETRY = 5 };
+  if (succeeded)
+    return;
+  if (log->retry_at == 0)
+    warn_user("cannot write %s (%s), so it will lack some rows", log->path, g_strerror(errno));
+  g_clear_pointer(&log->file, fclose);
+  log->retry_at = log->seconds + SECONDS_TO_RETRY;
 }
 
 // Only whole lines are kept, since the file may have been cut short or edited.
@@ -41,25 +48,24 @@ static void open_log(TrainingLog *log) {
 }
 
 static void write_row(TrainingLog *log) {
-  if (log->losses == 0 || log->failure)
+  if (log->losses == 0)
     return;
-  if (!log->file)
+  double loss = log->loss_sum / (double)log->losses;
+  log->loss_sum = 0;
+  log->losses = 0;
+  if (!log->file && log->seconds >= log->retry_at)
     open_log(log);
-  if (log->failure)
+  if (!log->file)
     return;
   char error[32] = "";
   if (!isnan(log->validation_error))
     g_snprintf(error, sizeof error, "%.7g", log->validation_error);
-  int written = fprintf(log->file, "%s,%" PRId64 ",%.3f,%.7g,%s\n", log->stage, log->step, log->seconds,
-                        log->loss_sum / (double)log->losses, error);
-  check(log, written > 0);
-  log->bytes += written;
-  log->loss_sum = 0;
-  log->losses = 0;
-  if (log->seconds - log->flushed_at >= 1) { // for whoever follows the file
-    check(log, fflush(log->file) == 0);
-    log->flushed_at = log->seconds;
-  }
+  int written =
+      fprintf(log->file, "%s,%" PRId64 ",%.3f,%.7g,%s\n", log->stage, log->step, log->seconds, loss, error);
+  log->bytes += MAX(written, 0);
+  bool is_stale = log->seconds - log->flushed_at >= 1; // for whoever follows the file
+  log->flushed_at = is_stale ? log->seconds : log->flushed_at;
+  check(log, written > 0 && (!is_stale || fflush(log->file) == 0));
 }
 
 // Every step has a row at first, then every tenth, and so on.
@@ -86,10 +92,9 @@ void training_log_note(TrainingLog *log, TrainingNews news) {
   log->validation_error = NAN;
 }
 
-bool training_log_sync(TrainingLog *log, GError **error) {
+void training_log_sync(TrainingLog *log) {
   write_row(log);
   check(log, !log->file || (fflush(log->file) == 0 && fsync(fileno(log->file)) == 0));
-  return !log->failure || fail_with(error, "cannot write %s: %s", log->path, g_strerror(log->failure));
 }
 
 void training_log_clear(TrainingLog *log) {

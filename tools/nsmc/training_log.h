@@ -7,10 +7,10 @@
 
 typedef struct {
   const char *path;
-  int64_t bytes; // written, or to be kept of what is there
-  double origin; // of its seconds
-  FILE *file;    // from the first row on
-  int failure;   // the first errno
+  int64_t bytes;   // written, or to be kept of what is there
+  double origin;   // of its seconds
+  FILE *file;      // from the first row on
+  double retry_at; // after a failure
   double flushed_at;
   // The row in hand, which waits for its validation:
   const char *stage;
@@ -25,8 +25,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TrainingLog, training_log_clear)
 
 void training_log_note(TrainingLog *log, TrainingNews news);
 
-// Puts all that was noted on the disk. Fails if any of it could not be written.
-bool training_log_sync(TrainingLog *log, GError **error);
+// Puts all that was noted on the disk.
+void training_log_sync(TrainingLog *log);
 
 // Whether the file is such a log, or empty.
 bool is_training_log(const char *path);
