@@ -2,7 +2,12 @@
 #include "compiler/frontend/elaborator.h"
 
 // A training step of a U-Net with a million parameters takes a few hundredths of each budget.
-enum { MAX_EFFORT = 20 * 1000 * 1000, MAX_NODES = 1000 * 1000 };
+#ifdef NSM_FUZZING
+enum { MAX_EFFORT = 200 * 1000 }; // or a fuzzer would spend its time in long loops
+#else
+enum { MAX_EFFORT = 20 * 1000 * 1000 };
+#endif
+enum { MAX_NODES = 1000 * 1000 };
 enum { MAX_DEPTH = 1000, CALLS_SHOWN_AT_EACH_END = 8 };
 
 // A function of its own, so that no local variable is live across the longjmp.

@@ -190,6 +190,8 @@ void units_clear(Units *units) {
 
 const char *library_module_declaring(Arena *arena, const char *name) {
   for (const EmbeddedFile *file = EMBEDDED_MODELS; file->name; file++) {
+    if (!strstr(file->text, name))
+      continue;
     const Syntax *tree =
         parse_source(arena, source_create(arena, file->name, file->text, strlen(file->text), NULL), NULL);
     for (int i = 0; tree && i < tree->children.count; i++)
