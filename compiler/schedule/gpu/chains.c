@@ -16,7 +16,7 @@ typedef struct {
 } Placer;
 
 static void place(Placer *placer, int number, int wave) {
-  placer->readiness.wave.items[number] = wave;
+  readiness_place(&placer->readiness, number, wave);
   VECTOR_PUSH(placer->readiness.arena, placer->order, number);
 }
 
@@ -45,7 +45,7 @@ static bool call_for_inputs(Placer *placer, int number, Arena *scratch) {
   StageList demands = {0};
   list_demands(placer, number, scratch, &demands);
   for (int i = 0; i < demands.count; i++)
-    placer->schedule->stages.items[demands.items[i]].on_demand = false;
+    readiness_call_for(&placer->readiness, demands.items[i]);
   return demands.count > 0;
 }
 
@@ -145,11 +145,8 @@ static void place_chain(Placer *placer, Growth growth, Arena *scratch) {
 // False if nothing of the phase was ready.
 static bool place_wave(Placer *placer, int phase, Arena *scratch) {
   int placed = placer->order.count;
-  for (int number = 0; number < placer->schedule->stages.count; number++) {
-    const Stage *stage = &placer->schedule->stages.items[number];
-    if (placer->readiness.wave.items[number] != UNPLACED || stage->phase != phase || is_filler(stage) ||
-        stage->on_demand || !is_ready(&placer->readiness, number, placer->wave))
-      continue;
+  for (int number = 0; (number = next_ready_stage(&placer->readiness, number, phase, placer->wave)) != NOTHING;
+       number++) {
     arena_empty(scratch);
     Growth growth = placer->chaining ? best_chain_with(placer, number, scratch) : (Growth){0};
     if (growth.members.count)
@@ -166,9 +163,11 @@ static bool place_wave(Placer *placer, int phase, Arena *scratch) {
 static bool call_for_all(Placer *placer, int phase) {
   bool called = false;
   for (int number = 0; number < placer->schedule->stages.count; number++) {
-    Stage *stage = &placer->schedule->stages.items[number];
-    called |= stage->phase == phase && stage->on_demand && placer->readiness.wave.items[number] == UNPLACED;
-    stage->on_demand &= stage->phase != phase;
+    const Stage *stage = &placer->schedule->stages.items[number];
+    if (stage->phase == phase && stage->on_demand) {
+      called |= placer->readiness.wave.items[number] == UNPLACED;
+      readiness_call_for(&placer->readiness, number);
+    }
   }
   return called;
 }

@@ -1,5 +1,7 @@
 #include "compiler/schedule/gpu/readiness.h"
 
+#include <string.h>
+
 static void enrol_writer(Readiness *readiness, RegionId region, int stage) {
   for (; region != NO_REGION; region = region_parent(readiness->schedule, region))
     VECTOR_PUSH(readiness->arena, readiness->writers.items[region], stage);
@@ -8,6 +10,8 @@ static void enrol_writer(Readiness *readiness, RegionId region, int stage) {
 static void enrol_reader(Readiness *readiness, int number) {
   const Stage *stage = &readiness->schedule->stages.items[number];
   VECTOR_PUSH(readiness->arena, readiness->wave, UNPLACED);
+  VECTOR_PUSH(readiness->arena, readiness->asleep, false);
+  VECTOR_PUSH(readiness->arena, readiness->sleepers, (StageList){0});
   for (int i = 0; i < stage_access_count(stage); i++)
     if (stage_reads(stage, i) != NO_REGION)
       VECTOR_PUSH(readiness->arena, readiness->readers.items[stage_reads(stage, i)], number);
@@ -32,6 +36,18 @@ Readiness readiness_create(Schedule *schedule, Arena *arena) {
   return readiness;
 }
 
+void readiness_place(Readiness *readiness, int number, int wave) {
+  readiness->wave.items[number] = wave;
+  StageList sleepers = readiness->sleepers.items[number];
+  for (int n = 0; n < sleepers.count; n++)
+    readiness->asleep.items[sleepers.items[n]] = false;
+}
+
+void readiness_call_for(Readiness *readiness, int number) {
+  readiness->schedule->stages.items[number].on_demand = false;
+  readiness->asleep.items[number] = false;
+}
+
 void readiness_add_repetition(Readiness *readiness, RegionId region, Stage repetition) {
   Schedule *schedule = readiness->schedule;
   RegionId copy = repetition.stores.items[0].access.region;
@@ -45,6 +61,7 @@ void readiness_add_repetition(Readiness *readiness, RegionId region, Stage repet
     for (int i = 0; readiness->wave.items[readers.items[n]] == UNPLACED && i < reader->exprs.count; i++) {
       if (stage_reads(reader, i) == region) {
         stage_access(reader, i)->region = copy;
+        readiness->asleep.items[readers.items[n]] = false;
         VECTOR_PUSH(readiness->arena, readiness->readers.items[copy], readers.items[n]);
       }
     }
@@ -104,18 +121,43 @@ int awaited_stage(const Readiness *readiness, int number, const Stage *stage, in
   return first;
 }
 
-bool is_ready(const Readiness *readiness, int number, int wave) {
+// NOTHING if the stage is ready. Else a stage that must be placed first, or LATER_WAVE if it knows of none.
+static int obstacle_to(const Readiness *readiness, int number, int wave) {
   const Stage *stages = readiness->schedule->stages.items, *stage = &stages[number];
+  int obstacle = NOTHING;
   for (int i = 0; i < stage_access_count(stage); i++) {
     const StageList *awaited = awaited_by(readiness, stage, i);
     for (int n = 0; awaited && n < awaited->count; n++) {
       int other = awaited->items[n];
-      bool waits_for_call = readiness->wave.items[other] == UNPLACED && stage_reads(stage, i) != NO_REGION &&
-                            (is_filler(&stages[other]) || stages[other].on_demand);
-      if (other != number && !is_before(readiness, other, wave) &&
-          !(waits_for_call && is_ready(readiness, other, wave)))
-        return false;
+      if (other == number || is_before(readiness, other, wave))
+        continue;
+      bool unplaced = readiness->wave.items[other] == UNPLACED;
+      bool waits_for_call =
+          unplaced && stage_reads(stage, i) != NO_REGION && (stages[other].on_demand || is_filler(&stages[other]));
+      if (unplaced && !waits_for_call)
+        return other;
+      if (obstacle == NOTHING && (!waits_for_call || obstacle_to(readiness, other, wave) != NOTHING))
+        obstacle = LATER_WAVE;
     }
   }
-  return true;
+  return obstacle;
+}
+
+int next_ready_stage(Readiness *readiness, int from, int phase, int wave) {
+  bool *asleep = readiness->asleep.items;
+  int count = readiness->asleep.count;
+  for (bool *awake; from < count && (awake = memchr(asleep + from, false, count - from)); from++) {
+    from = (int)(awake - asleep);
+    const Stage *stage = &readiness->schedule->stages.items[from];
+    asleep[from] = readiness->wave.items[from] != UNPLACED || stage->on_demand || is_filler(stage);
+    if (asleep[from] || stage->phase != phase)
+      continue;
+    int obstacle = obstacle_to(readiness, from, wave);
+    if (obstacle == NOTHING)
+      return from;
+    asleep[from] = obstacle != LATER_WAVE;
+    if (asleep[from])
+      VECTOR_PUSH(readiness->arena, readiness->sleepers.items[obstacle], from);
+  }
+  return NOTHING;
 }

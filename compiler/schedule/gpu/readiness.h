@@ -12,9 +12,17 @@ typedef struct {
   Arena *arena;
   VECTOR(StageList) writers, readers; // of each region; writers include those of its pieces
   VECTOR(int) wave;                   // of each stage
+  // Each wave looks only at the stages that are awake, or a deep model would take quadratic time.
+  VECTOR(bool) asleep;
+  VECTOR(StageList) sleepers; // of each stage: those to wake when it is placed
 } Readiness;
 
 Readiness readiness_create(Schedule *schedule, Arena *arena);
+
+void readiness_place(Readiness *readiness, int number, int wave);
+
+// Lets a stage that was to run on demand run by itself.
+void readiness_call_for(Readiness *readiness, int number);
 
 // Appends a stage that writes a new buffer, and lets the unplaced readers of `region` read that instead.
 void readiness_add_repetition(Readiness *readiness, RegionId region, Stage repetition);
@@ -32,5 +40,6 @@ enum { NOTHING = -1, LATER_WAVE = -2 };
 // one of the above.
 int awaited_stage(const Readiness *readiness, int number, const Stage *stage, int wave, const bool *members);
 
-// Whether it waits only for fillers, and for stages that run on demand and are ready themselves.
-bool is_ready(const Readiness *readiness, int stage, int wave);
+// The first unplaced stage from number `from` on that can start something in `wave`; or NOTHING. It is no
+// filler, does not run on demand, and waits only for such stages as are ready themselves.
+int next_ready_stage(Readiness *readiness, int from, int phase, int wave);
