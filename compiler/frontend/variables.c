@@ -15,14 +15,7 @@ static Value read_variable(Elaborator *self, const char *name, Role role, const 
 }
 
 const Variable *variable_at(Elaborator *self, NodeId node) {
-  if (graph_node(self->graph, node)->operand_count > 0)
-    return NULL;
-  const Graph *graph = self->graph;
-  spend(self, graph->variables.count / 64);
-  for (int i = 0; i < graph->variables.count; i++)
-    if (graph->variables.items[i].node == node)
-      return &graph->variables.items[i];
-  return NULL;
+  return graph_node_variable(self->graph, node);
 }
 
 void expect_training_value(Elaborator *self, const char *what) {

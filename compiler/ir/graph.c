@@ -163,6 +163,11 @@ void graph_rename(Graph *graph, Variable *variable, const char *name) {
   g_hash_table_insert(graph->variable_numbers, (char *)variable->name, number);
 }
 
+const Variable *graph_node_variable(const Graph *graph, NodeId id) {
+  const Node *node = graph_node(graph, id);
+  return node->op->form == FORM_VARIABLE ? &graph->variables.items[*(const int32_t *)node->attributes] : NULL;
+}
+
 void graph_output(Graph *graph, const char *name, NodeId value) {
   int number = graph_declare(graph, name, ROLE_OUTPUT, graph_shape(graph, value));
   graph->variables.items[number].next = value;

@@ -136,6 +136,9 @@ Variable *graph_variable(const Graph *graph, const char *name);
 // The name is copied and must be new.
 void graph_rename(Graph *graph, Variable *variable, const char *name);
 
+// The variable whose old value this node is, or NULL.
+const Variable *graph_node_variable(const Graph *graph, NodeId id);
+
 // Declares an output.
 void graph_output(Graph *graph, const char *name, NodeId value);
 
