@@ -145,8 +145,8 @@ static void install(const Bander *bander, const BandChain *found) {
 static void give_chains_phases(Schedule *schedule) {
   __typeof__(schedule->phases) phases = {0};
   Stage previous = {.phase = -1};
-  for (Stage *stage = schedule->stages.items; stage < schedule->stages.items + schedule->stages.count;
-       stage++) {
+  for (int number = 0; number < schedule->stages.count; number++) {
+    Stage *stage = &schedule->stages.items[number];
     SchedulePhase phase = schedule->phases.items[stage->phase];
     bool begins =
         stage->phase != previous.phase || (phase.kind == PHASE_CONCURRENT && stage->chain != previous.chain);
@@ -171,11 +171,12 @@ void form_bands(Schedule *schedule) {
   // A stage adds at most one buffer, for the workers' sums.
   Bander bander = {schedule, scratch,
                    ARENA_NEW(tables, int, schedule->buffers.count + schedule->stages.count)};
-  for (const Stage *stage = schedule->stages.items; stage < schedule->stages.items + schedule->stages.count;
-       stage++)
+  for (int number = 0; number < schedule->stages.count; number++) {
+    const Stage *stage = &schedule->stages.items[number];
     for (int i = 0; i < stage_access_count(stage); i++)
       if (stage_access(stage, i)->region != NO_REGION)
         bander.accesses[schedule->regions.items[stage_access(stage, i)->region].buffer]++;
+  }
 
   BandSearch *search = band_search_create(schedule, tables);
   for (int number = 0; number < schedule->stages.count;) {
