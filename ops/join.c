@@ -6,6 +6,7 @@
 
 typedef struct {
   int64_t axis, before, after; // a concatenation has no margins
+  int64_t start[];             // of each operand
 } JoinAttributes;
 
 static Shape join_shape(const Graph *graph, const Node *node) {
@@ -24,24 +25,19 @@ static Shape join_shape(const Graph *graph, const Node *node) {
 
 static void evaluate_join(const Node *node, const Array *operands, Array result) {
   const JoinAttributes *join = node->attributes;
-  int64_t start = join->before;
   for (int i = 0; i < node->operand_count; i++) {
     for (int64_t position = 0; position < shape_count(operands[i].shape); position++) {
       int64_t index[MAX_RANK];
       shape_unravel(operands[i].shape, position, index);
-      index[join->axis] += start;
+      index[join->axis] += join->start[i];
       result.values[shape_ravel(result.shape, index)] = operands[i].values[position];
     }
-    start += operands[i].shape.size[join->axis];
   }
 }
 
-static Slot join_slot(const Graph *graph, const Node *node, int operand) {
+static Slot join_slot(const Graph *graph G_GNUC_UNUSED, const Node *node, int operand) {
   const JoinAttributes *join = node->attributes;
-  Slot slot = {(int)join->axis, join->before};
-  for (int i = 0; i < operand; i++)
-    slot.start += operand_shape(graph, node, i).size[slot.axis];
-  return slot;
+  return (Slot){(int)join->axis, join->start[operand]};
 }
 
 static NodeId join_gradient(Graph *graph, NodeId id, NodeId cotangent, int operand) {
@@ -63,9 +59,20 @@ const Primitive OP_CONCAT = {"concat",      FORM_JOIN,     join_shape,       eva
 const Primitive OP_PAD = {"pad",         FORM_JOIN,     join_shape,       evaluate_join,
                           join_gradient, describe_join, .slot = join_slot};
 
+static NodeId intern_join(Graph *graph, const Primitive *op, const NodeId *pieces, int count,
+                          JoinAttributes head) {
+  size_t bytes = sizeof head + count * sizeof(int64_t);
+  g_autofree JoinAttributes *join = g_malloc(bytes);
+  *join = head;
+  for (int64_t i = 0, start = head.before; i < count;
+       start += graph_shape(graph, pieces[i++]).size[head.axis])
+    join->start[i] = start;
+  return graph_intern(graph, op, pieces, count, join, bytes);
+}
+
 NodeId op_concat(Graph *graph, const NodeId *pieces, int count, int axis) {
-  JoinAttributes join = {.axis = axis};
-  return count == 1 ? pieces[0] : graph_intern(graph, &OP_CONCAT, pieces, count, &join, sizeof join);
+  return count == 1 ? pieces[0]
+                    : intern_join(graph, &OP_CONCAT, pieces, count, (JoinAttributes){.axis = axis});
 }
 
 NodeId op_pad(Graph *graph, NodeId x, int axis, int64_t before, int64_t after) {
@@ -77,7 +84,7 @@ NodeId op_pad(Graph *graph, NodeId x, int axis, int64_t before, int64_t after) {
   }
   x = op_slice(graph, x, axis, MAX(-before, 0), kept, 1);
   JoinAttributes join = {axis, MAX(before, 0), MAX(after, 0)};
-  return join.before || join.after ? graph_intern(graph, &OP_PAD, &x, 1, &join, sizeof join) : x;
+  return join.before || join.after ? intern_join(graph, &OP_PAD, &x, 1, join) : x;
 }
 
 NodeId op_dilate(Graph *graph, NodeId x, int axis, int64_t factor) {

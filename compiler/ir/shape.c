@@ -5,12 +5,17 @@
 #include <string.h>
 
 int64_t nearest_divisor(int64_t extent, int64_t wanted) {
-  int64_t below = CLAMP(wanted, 1, extent), above = below;
-  while (extent % below != 0)
-    below--;
-  while (extent % above != 0 && above * below < wanted * wanted)
-    above++;
-  return extent % above == 0 && above * below <= wanted * wanted ? above : below;
+  wanted = CLAMP(wanted, 1, extent);
+  int64_t below = 1, above = extent;
+  // A search outwards from `wanted` would take billions of steps for a large prime.
+  for (int64_t small = 1; small * small <= extent && small <= above; small++) {
+    const int64_t pair[] = {small, extent / small};
+    for (int i = 0; i < 2 && extent % small == 0; i++) {
+      below = pair[i] <= wanted ? MAX(below, pair[i]) : below;
+      above = pair[i] >= wanted ? MIN(above, pair[i]) : above;
+    }
+  }
+  return (double)above * (double)below <= (double)wanted * (double)wanted ? above : below;
 }
 
 int64_t shape_count(Shape shape) {

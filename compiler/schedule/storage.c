@@ -7,13 +7,15 @@ enum {
   CHEAP_ON_CPU = 6,
   CHEAP_ON_GPU = 40,
   INLINE_LIMIT = 256, // instructions in one stage, beyond which compilers slow down
+  VIEW_LIMIT = 256,   // views on one path through a stage, which is built by recursion
+  JOIN_LIMIT = 256,   // joins that lie one within another; every access to a piece goes through them all
 };
 
 enum { SEVERAL_STREAMS = -2 };
 
 // What computing a node inside a reader would take.
 typedef struct {
-  int instructions;
+  int instructions, views;
   NodeId stream;    // the stored value as large as itself that it reads: NO_NODE, one, or SEVERAL_STREAMS
   bool stream_kept; // that value has other readers, so recomputing keeps nothing alive
 } Inlining;
@@ -22,6 +24,8 @@ typedef struct {
   const Graph *graph;
   Storage *storage;
   Inlining *inlining;
+  NodeId *under_views; // of each node: itself, unless it is a view
+  int *joins_within;   // of each join: how many levels of them it is home to
   int cheap;
 } Planner;
 
@@ -49,17 +53,11 @@ static void count_readers(const Graph *graph, Storage *storage) {
   }
 }
 
-static NodeId under_views(const Graph *graph, NodeId id) {
-  while (form_of(graph, id) == FORM_VIEW)
-    id = graph_node(graph, id)->operands[0];
-  return id;
-}
-
 // A value that is broadcast would be computed once for each copy. One that is itself made of repeats would
 // also cut its reader's loops into runs too short for vectors.
 static void store_before_broadcast(Planner *planner, NodeId id) {
   const Graph *graph = planner->graph;
-  NodeId source = under_views(graph, id);
+  NodeId source = planner->under_views[id];
   if (form_of(graph, source) != FORM_CONSTANT)
     planner->storage[count_of(graph, source) < count_of(graph, id) ? id : source].stored = true;
 }
@@ -69,14 +67,18 @@ static void place_piece(Planner *planner, NodeId join, int operand) {
   Storage *piece = &planner->storage[id];
   Form form = form_of(planner->graph, id);
   bool computed = form == FORM_POINTWISE || form == FORM_NEST || form == FORM_JOIN || form == FORM_GATHER;
-  if (computed && piece->home == NO_NODE && piece->varying == planner->storage[join].varying)
-    *piece = (Storage){piece->readers, true, piece->varying, join, operand};
+  int *within = planner->joins_within;
+  if (!computed || piece->home != NO_NODE || piece->varying != planner->storage[join].varying ||
+      within[id] == JOIN_LIMIT)
+    return;
+  *piece = (Storage){piece->readers, true, piece->varying, join, operand};
+  within[join] = MAX(within[join], within[id] + 1);
 }
 
 // Two kernels may round one expression differently, by fusing a multiply into an add or not. An element must
 // equal the maximum that was taken over it, so what is tested for equality is computed only once.
 static bool compares_shared_value(const Planner *planner, const Node *node, int operand) {
-  NodeId source = under_views(planner->graph, node->operands[operand]);
+  NodeId source = planner->under_views[node->operands[operand]];
   return node->op->form == FORM_POINTWISE && *(const ScalarOp *)node->attributes == SCALAR_EQUAL &&
          form_of(planner->graph, source) == FORM_POINTWISE && planner->storage[source].readers > 1;
 }
@@ -92,7 +94,7 @@ static void store_as_needed(Planner *planner, NodeId id) {
     if (form == FORM_JOIN)
       place_piece(planner, id, i);
     else if ((form == FORM_NEST && node->operand_count == 2) || compares_shared_value(planner, node, i))
-      planner->storage[under_views(graph, operand)].stored = true;
+      planner->storage[planner->under_views[operand]].stored = true;
     else if (form == FORM_GATHER && i == 0)
       planner->storage[operand].stored = true;
     else if (form != FORM_NEST && count_of(graph, operand) < count_of(graph, id))
@@ -115,8 +117,9 @@ static Inlining inlining_of(const Planner *planner, NodeId id) {
     if (repeats_earlier_operand(node, i))
       continue;
     if (planner->storage[operand].stored || is_variable)
-      part = (Inlining){0, operand, is_variable};
+      part = (Inlining){0, 0, operand, is_variable};
     own.instructions += part.instructions;
+    own.views = MAX(own.views, part.views + (node->op->form == FORM_VIEW));
     if (count_of(graph, operand) < count_of(graph, id))
       continue;
     int reads = node->op->form == FORM_VIEW ? planner->storage[id].readers : 1;
@@ -129,6 +132,8 @@ static Inlining inlining_of(const Planner *planner, NodeId id) {
 
 static bool worth_storing(const Planner *planner, NodeId id) {
   Inlining inlining = planner->inlining[id];
+  if (inlining.views > VIEW_LIMIT)
+    return true;
   if (form_of(planner->graph, id) == FORM_VIEW || inlining.instructions == 0)
     return false;
   if (planner->storage[id].readers == 1)
@@ -141,7 +146,7 @@ static bool worth_storing(const Planner *planner, NodeId id) {
 static void store_invariant_operands(Planner *planner, NodeId id) {
   const Node *node = graph_node(planner->graph, id);
   for (int i = 0; planner->storage[id].varying && i < node->operand_count; i++) {
-    NodeId source = under_views(planner->graph, node->operands[i]);
+    NodeId source = planner->under_views[node->operands[i]];
     if (!planner->storage[source].varying && planner->inlining[source].instructions > CHEAP_ON_CPU)
       planner->storage[source].stored = true;
   }
@@ -158,11 +163,17 @@ static void store_operands(Planner *planner, NodeId id) {
 
 Storage *plan_storage(const Graph *graph, const CompileOptions *options, Arena *arena) {
   Storage *storage = ARENA_NEW(arena, Storage, graph->nodes.count);
-  Planner planner = {graph, storage, ARENA_NEW(arena, Inlining, graph->nodes.count),
+  Planner planner = {graph,
+                     storage,
+                     ARENA_NEW(arena, Inlining, graph->nodes.count),
+                     ARENA_NEW(arena, NodeId, graph->nodes.count),
+                     ARENA_NEW(arena, int, graph->nodes.count),
                      options->target.dialect == DIALECT_C ? CHEAP_ON_CPU : CHEAP_ON_GPU};
   count_readers(graph, storage);
   const bool *varying = graph_find_varying(graph, arena);
   for (NodeId id = 0; id < graph->nodes.count; id++) {
+    planner.under_views[id] =
+        form_of(graph, id) == FORM_VIEW ? planner.under_views[graph_node(graph, id)->operands[0]] : id;
     storage[id].home = NO_NODE;
     storage[id].varying = varying[id];
     if (storage[id].readers)

@@ -7,10 +7,14 @@ static bool is_scaling(const Graph *graph, const Node *node) {
 }
 
 NodeId product_beneath(const Graph *graph, NodeId id) {
-  const Node *node = graph_node(graph, id);
-  if (node->op == &OP_RESHAPE || node->op == &OP_PERMUTE || is_scaling(graph, node))
-    return product_beneath(graph, node->operands[0]);
-  return node->op == &OP_CONTRACT ? id : NO_NODE;
+  enum { MOST_WRAPPERS = 64 }; // each node of a chain asks, so a search to its end would be quadratic
+  for (int passed = 0; passed < MOST_WRAPPERS; passed++) {
+    const Node *node = graph_node(graph, id);
+    if (node->op != &OP_RESHAPE && node->op != &OP_PERMUTE && !is_scaling(graph, node))
+      return node->op == &OP_CONTRACT ? id : NO_NODE;
+    id = node->operands[0];
+  }
+  return NO_NODE;
 }
 
 Mask atom_set(Atoms atoms) {

@@ -20,13 +20,16 @@ static NodeId permute_again(Graph *graph, const Node *inner, const int *outer) {
 // A slice that lies within one piece of a join needs only that piece.
 static NodeId slice_of_join(Graph *graph, const Node *join, SliceAttributes slice) {
   int64_t last = slice.start + (slice.count - 1) * slice.step;
-  for (int i = 0; i < join->operand_count; i++) {
-    Slot slot = join->op->slot(graph, join, i);
-    int64_t end = slot.start + operand_shape(graph, join, i).size[slot.axis];
-    if (slot.axis == slice.axis && MIN(slice.start, last) >= slot.start && MAX(slice.start, last) < end)
-      return op_slice(graph, join->operands[i], slot.axis, slice.start - slot.start, slice.count, slice.step);
+  int piece = 0;
+  for (int beyond = join->operand_count; beyond - piece > 1;) {
+    int middle = (piece + beyond) / 2;
+    *(join->op->slot(graph, join, middle).start <= slice.start ? &piece : &beyond) = middle;
   }
-  return NO_NODE;
+  Slot slot = join->op->slot(graph, join, piece);
+  int64_t end = slot.start + operand_shape(graph, join, piece).size[slot.axis];
+  if (slot.axis != slice.axis || MIN(slice.start, last) < slot.start || MAX(slice.start, last) >= end)
+    return NO_NODE;
+  return op_slice(graph, join->operands[piece], slot.axis, slice.start - slot.start, slice.count, slice.step);
 }
 
 NodeId simplify_view(Simplifier *simplifier, const Node *like, NodeId x) {
@@ -68,11 +71,13 @@ static int compare_pieces(gconstpointer left, gconstpointer right) {
 }
 
 NodeId simplify_disjoint_sum(Graph *graph, NodeId a, NodeId b) {
+  enum { MOST_PIECES = 1024 }; // a long sum makes its join again for each term
   const Node *left = graph_node(graph, a), *right = graph_node(graph, b);
   if (left->op->form != FORM_JOIN || right->op->form != FORM_JOIN || !shape_equal(left->shape, right->shape))
     return NO_NODE;
   int axis = left->op->slot(graph, left, 0).axis;
-  if (axis != right->op->slot(graph, right, 0).axis)
+  if (axis != right->op->slot(graph, right, 0).axis ||
+      left->operand_count + right->operand_count > MOST_PIECES)
     return NO_NODE;
   g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
   collect_pieces(graph, left, pieces);

@@ -145,8 +145,8 @@ static void place_chain(Placer *placer, Growth growth, Arena *scratch) {
 // False if nothing of the phase was ready.
 static bool place_wave(Placer *placer, int phase, Arena *scratch) {
   int placed = placer->order.count;
-  for (int number = 0; (number = next_ready_stage(&placer->readiness, number, phase, placer->wave)) != NOTHING;
-       number++) {
+  for (int number = 0;
+       (number = next_ready_stage(&placer->readiness, number, phase, placer->wave)) != NOTHING; number++) {
     arena_empty(scratch);
     Growth growth = placer->chaining ? best_chain_with(placer, number, scratch) : (Growth){0};
     if (growth.members.count)

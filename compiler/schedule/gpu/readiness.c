@@ -132,8 +132,8 @@ static int obstacle_to(const Readiness *readiness, int number, int wave) {
       if (other == number || is_before(readiness, other, wave))
         continue;
       bool unplaced = readiness->wave.items[other] == UNPLACED;
-      bool waits_for_call =
-          unplaced && stage_reads(stage, i) != NO_REGION && (stages[other].on_demand || is_filler(&stages[other]));
+      bool waits_for_call = unplaced && stage_reads(stage, i) != NO_REGION &&
+                            (stages[other].on_demand || is_filler(&stages[other]));
       if (unplaced && !waits_for_call)
         return other;
       if (obstacle == NOTHING && (!waits_for_call || obstacle_to(readiness, other, wave) != NOTHING))
