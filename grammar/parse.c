@@ -103,9 +103,17 @@ static const Syntax *tallest_child(const Syntax *node) {
   return node;
 }
 
+static bool check_names(Tokens tokens, GError **error) {
+  for (int i = 0; i < tokens.count; i++)
+    if (tokens.items[i].kind == TOKEN_NAME && tokens.items[i].location.length > MAX_NAME_BYTES)
+      return diagnose(error, tokens.items[i].location, "a name may have at most %d characters",
+                      MAX_NAME_BYTES);
+  return true;
+}
+
 const Syntax *parse_source(Arena *arena, const Source *source, GError **error) {
   Parser parser = {.arena = arena, .error = error};
-  if (!scan_tokens(arena, source, &parser.tokens, error))
+  if (!scan_tokens(arena, source, &parser.tokens, error) || !check_names(parser.tokens, error))
     return NULL;
   lay_out_tokens(arena, &parser.tokens);
   if (nsm_parse(&parser) != 0)

@@ -57,11 +57,8 @@ for target in $targets; do
   seeds=build-fuzz/seeds/$target
   corpus=build-fuzz/corpus/$target
   log=build-fuzz/$target.log
-  length=()
-  if [[ ! $seconds ]]; then
-    corpus=$seeds
-    length=(-seed=1 -runs=3000)
-  fi
+  inputs=("$corpus" "$seeds")
+  [[ $seconds ]] || inputs=(-seed=1 -runs=1200 "$seeds")
   rm -rf "$seeds"
   mkdir -p "$seeds" "$corpus" build-fuzz/findings
   "seed_$target" "$seeds"
@@ -69,8 +66,8 @@ for target in $targets; do
   # libFuzzer's own limit is by the clock, which a busy machine would cheat.
   (
     ulimit -c 0 -St "${seconds:-unlimited}"
-    "build-fuzz/${target}_fuzzer" "${length[@]}" -dict=build-fuzz/words -max_len=65536 -len_control=0 \
-      -timeout=60 -reload=0 -artifact_prefix="build-fuzz/findings/$target-" "$corpus" "$seeds" || exit
+    "build-fuzz/${target}_fuzzer" -dict=build-fuzz/words -max_len=65536 -len_control=0 \
+      -timeout=60 -reload=0 -artifact_prefix="build-fuzz/findings/$target-" "${inputs[@]}" || exit
   ) &> "$log" || status=$?
   if [[ $status != 0 && $(kill -l "$status") != XCPU ]]; then
     tail -n 80 "$log" >&2

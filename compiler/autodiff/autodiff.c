@@ -1,5 +1,6 @@
 #include "compiler/autodiff/autodiff.h"
 
+#include "compiler/ir/limits.h"
 #include "ops/primitives.h"
 
 #include <assert.h>
@@ -44,7 +45,7 @@ void differentiate(Graph *graph, NodeId output, const NodeId *inputs, int count,
   graph->origin.pass = BACKWARD_PASS;
   NodeId seed = op_full(graph, graph_shape(graph, output), 1);
   cotangents[output] = seed;
-  for (NodeId id = output; id >= 0; id--)
+  for (NodeId id = output; id >= 0 && graph->nodes.count <= MAX_NODES; id--)
     if (cotangents[id] != NO_NODE && graph_node(graph, id)->op->gradient)
       propagate(graph, id, depends, cotangents);
 

@@ -5,5 +5,6 @@
 #include "compiler/ir/graph.h"
 
 // gradients[i] is the gradient of the sum of `output`'s elements with respect to node inputs[i], which may
-// be any node; it is NO_NODE where the output does not depend on that node.
+// be any node; it is NO_NODE where the output does not depend on that node. If the graph outgrows
+// MAX_NODES, this stops with the gradients unfinished, and the caller must refuse the graph.
 void differentiate(Graph *graph, NodeId output, const NodeId *inputs, int count, NodeId *gradients);

@@ -77,15 +77,16 @@ static void bind_entry(Annotation *annotation, int index) {
     if (!*axis_name || !annotation->scope->unit->in_library)
       *axis_name = name;
   }
-  if (!visible_binding(annotation->scope, name))
+  if (!visible_binding(annotation->self, annotation->scope, name))
     bind_name(annotation->self, annotation->scope, name, actual_sizes(annotation, index))->argument =
         annotation->argument;
 }
 
 // " (from 'u', which has the shape [...])", if an annotation bound the name.
 static const char *provenance(const Annotation *annotation, const char *name) {
-  const Binding *size = name ? visible_binding(annotation->scope, name) : NULL;
-  const Binding *source = size && size->argument ? visible_binding(annotation->scope, size->argument) : NULL;
+  const Binding *size = name ? visible_binding(annotation->self, annotation->scope, name) : NULL;
+  const Binding *source =
+      size && size->argument ? visible_binding(annotation->self, annotation->scope, size->argument) : NULL;
   if (!source || source->value.kind != VALUE_TENSOR)
     return "";
   return arena_printf(annotation->self->arena, " (from '%s', which has the shape %s)", source->name,
@@ -112,7 +113,7 @@ static void check_entry(const Annotation *annotation, int index) {
 
 void apply_annotation(Elaborator *self, Scope *scope, const Syntax *formal) {
   const Syntax *pattern = syntax_child(formal, 0);
-  Value value = own_binding(scope, formal->text)->value;
+  Value value = own_binding(self, scope, formal->text)->value;
   bool optional = syntax_child(formal, 1) != NULL;
   if (!pattern || (optional && value.kind == VALUE_NONE))
     return;

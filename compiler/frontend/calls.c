@@ -94,7 +94,9 @@ static void bind_given(Elaborator *self, Scope *scope, const char *callee, const
   Signature signature = {callee, names, 0, REST_NONE, 0};
   for (int i = 0; i < formals->children.count; i++) {
     const Syntax *formal = syntax_child(formals, i);
-    spend(self, 1 + i / 4);
+    if (i == MAX_NAMES)
+      fail_at(self, formal->location, "a function or a block may have at most %d arguments", MAX_NAMES);
+    spend(self, 1 + i / 2);
     if (find_formal(&signature, formal->text) < signature.count)
       fail_at(self, formal->location, "two arguments are called '%s'", formal->text);
     names[signature.count++] = formal->text;
@@ -114,7 +116,7 @@ static void bind_given(Elaborator *self, Scope *scope, const char *callee, const
 static void complete_arguments(Elaborator *self, Scope *scope, const Syntax *formals) {
   for (int i = 0; i < formals->children.count; i++) {
     const Syntax *formal = syntax_child(formals, i);
-    if (!own_binding(scope, formal->text))
+    if (!own_binding(self, scope, formal->text))
       bind_name(self, scope, formal->text, evaluate(self, scope, syntax_child(formal, 1)));
   }
   for (int i = 0; i < formals->children.count; i++)
@@ -200,7 +202,7 @@ static _Noreturn void report_no_forward(Elaborator *self, const Instance *instan
 
 static Value forward_method(Elaborator *self, Instance *instance) {
   build_instance(self, instance);
-  if (!own_binding(instance->scope, "forward"))
+  if (!own_binding(self, instance->scope, "forward"))
     report_no_forward(self, instance);
   Value forward = instance_member(self, instance, "forward");
   if (forward.kind == VALUE_INSTANCE)

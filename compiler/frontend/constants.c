@@ -4,12 +4,17 @@
 #include <math.h>
 #include <string.h>
 
-static bool is_plain(Value value) {
+// Charges for the JSON of a value that is, in which shared items and strings are all copies.
+static bool is_plain(Elaborator *self, Value value) {
+  enum { JSON_EFFORT = 4 };
+  spend(self, JSON_EFFORT);
+  if (value.kind == VALUE_STRING)
+    spend_on_text(self, value.string);
   if (value.kind != VALUE_LIST)
     return value.kind == VALUE_NONE || value.kind == VALUE_STRING ||
            (is_numeric(value) && isfinite(value.number));
   for (int i = 0; i < value.list->count; i++)
-    if (!is_plain(value.list->items[i]))
+    if (!is_plain(self, value.list->items[i]))
       return false;
   return true;
 }
@@ -113,7 +118,7 @@ Value evaluate_constant(Elaborator *self, Scope *scope, const Syntax *declaratio
   const char *override = json_string_value(json_object_get(module->defines, declaration->text));
   if (override)
     value = override_constant(self, declaration, override, value);
-  if (is_plain(value))
+  if (is_plain(self, value))
     json_object_set_new(module->constants, declaration->text, plain_to_json(value));
   return value;
 }
@@ -127,7 +132,7 @@ Request make_request(Elaborator *self, Scope *scope, const Syntax *call, const c
   json_array_append_new(self->module->requests, named);
   for (int i = 0; i < arguments.count; i++) {
     CallArgument argument = arguments.items[i];
-    if (!is_plain(argument.value))
+    if (!is_plain(self, argument.value))
       fail_at(self, argument.location,
               "%s takes numbers, strings, true, false, none and lists of them, not %s", function,
               describe_value(self, argument.value));

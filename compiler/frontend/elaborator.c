@@ -1,20 +1,25 @@
 // An elaborator's life, its limits, and its reports of mistakes.
 #include "compiler/frontend/elaborator.h"
 
-// A training step of a U-Net with a million parameters takes a few hundredths of each budget.
-#ifdef NSM_FUZZING
-enum { MAX_EFFORT = 200 * 1000 }; // or a fuzzer would spend its time in long loops
-#else
-enum { MAX_EFFORT = 20 * 1000 * 1000 };
-#endif
-enum { MAX_NODES = 1000 * 1000 };
-enum { MAX_DEPTH = 1000, CALLS_SHOWN_AT_EACH_END = 8 };
+#include <string.h>
+
+enum { CALLS_SHOWN_AT_EACH_END = 8 };
+
+static void check_size(Elaborator *self) {
+  spend(self, 0);
+  double flops = 0;
+  for (NodeId id = 0; id < self->graph->nodes.count; id++)
+    flops += (double)op_product_flops(graph_node(self->graph, id));
+  if (flops > MAX_FLOPS)
+    fail(self, "one run of this would take more than %g floating-point operations", MAX_FLOPS);
+}
 
 // A function of its own, so that no local variable is live across the longjmp.
 static bool attempt(Elaborator *self, Task *task, void *request) {
   if (setjmp(self->escape))
     return false;
   task(self, request);
+  check_size(self);
   return true;
 }
 
@@ -132,6 +137,16 @@ void spend(Elaborator *self, int64_t effort) {
   if (self->graph->nodes.count > MAX_NODES)
     fail(self, "the graph has more than %d operations; every loop is unrolled, so is one too long?",
          MAX_NODES);
+}
+
+void spend_on_text(Elaborator *self, const char *text) {
+  enum { BYTES_PER_STEP = 16 };
+  spend(self, 1 + (int64_t)strlen(text) / BYTES_PER_STEP);
+}
+
+void spend_on_search(Elaborator *self, int64_t names) {
+  enum { NAMES_PER_STEP = 4 };
+  spend(self, names / NAMES_PER_STEP);
 }
 
 void descend(Elaborator *self, Location location) {

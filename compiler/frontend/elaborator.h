@@ -12,8 +12,6 @@
 
 #include <setjmp.h>
 
-enum { MAX_STRING_BYTES = 64 * 1024 };
-
 struct Module {
   Units units;
   json_t *constants; // the main file's, by name: those that are plain data, once they have been evaluated
@@ -164,6 +162,9 @@ _Noreturn void fail_at(Elaborator *self, Location location, const char *format, 
 
 // Charges work to a budget, so that no program hangs the compiler or exhausts its memory.
 void spend(Elaborator *self, int64_t effort);
+// For making or reading a text, and for comparing a name with so many others.
+void spend_on_text(Elaborator *self, const char *text);
+void spend_on_search(Elaborator *self, int64_t names);
 
 // These bracket every recursive step, so that no program overflows the stack.
 void descend(Elaborator *self, Location location);
@@ -183,14 +184,14 @@ Scope *nested_scope(Elaborator *self, Scope *parent, ScopeKind kind);
 
 // The pointers are good until the next name is bound.
 Binding *bind_name(Elaborator *self, Scope *scope, const char *name, Value value);
-Binding *own_binding(const Scope *scope, const char *name);
-Binding *visible_binding(const Scope *scope, const char *name);
+Binding *own_binding(Elaborator *self, const Scope *scope, const char *name);
+Binding *visible_binding(Elaborator *self, const Scope *scope, const char *name);
 
 Value look_up(Elaborator *self, const Scope *scope, const char *name);
 // Whether the file, one of its imports or the core declares the name.
 bool is_declared(Elaborator *self, const Unit *unit, const char *name);
 // The module that `name.member` refers to, or NULL if the name means something else.
-const Unit *look_up_module(const Scope *scope, const char *name);
+const Unit *look_up_module(Elaborator *self, const Scope *scope, const char *name);
 Value module_member(Elaborator *self, const Unit *unit, const char *name);
 Value declared_value(Elaborator *self, const Unit *unit, const Syntax *declaration);
 
@@ -277,6 +278,9 @@ void expect_training_value(Elaborator *self, const char *what);
 NodeId read_clock(Elaborator *self, const char *name);
 void advance_clock(Elaborator *self);
 NodeId draw_random(Elaborator *self, Shape shape);
+
+// `differentiate`, within the limits.
+void take_gradients(Elaborator *self, NodeId output, const NodeId *inputs, int count, NodeId *gradients);
 
 // The graph's parameters so far, and the gradient of `loss` for each: NO_NODE where it has none.
 typedef struct {

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-// This many bytes of a string count as one step of work.
-enum { BYTES_PER_STEP = 16 };
-
 static Value evaluate_string(Elaborator *self, Scope *scope, const Syntax *node) {
   const char *text = "";
   for (int i = 0; i < node->children.count; i++) {
@@ -12,7 +9,7 @@ static Value evaluate_string(Elaborator *self, Scope *scope, const Syntax *node)
     text = i == 0 ? piece : arena_printf(self->arena, "%s%s", text, piece);
     if (strlen(text) > MAX_STRING_BYTES)
       fail_at(self, node->location, "a string may hold at most %d bytes", MAX_STRING_BYTES);
-    spend(self, 1 + (int64_t)strlen(text) / BYTES_PER_STEP);
+    spend_on_text(self, text);
   }
   return string_value(text);
 }
@@ -56,9 +53,12 @@ static Value evaluate_comprehension(Elaborator *self, Scope *scope, const Syntax
 
 Arguments evaluate_arguments(Elaborator *self, Scope *scope, const Syntax *group) {
   Arguments arguments = {0};
-  for (int i = 0; i < group->children.count; i++) {
+  for (int i = 0, named = 0; i < group->children.count; i++) {
     const Syntax *node = syntax_child(group, i);
     const char *name = node->kind == SYNTAX_NAMED ? node->text : NULL;
+    if (name && ++named > MAX_NAMES)
+      fail_at(self, node->location, "a call or a record may have at most %d named values", MAX_NAMES);
+    spend_on_search(self, named);
     for (int j = arguments.count - 1; j >= 0 && arguments.items[j].name; j--) {
       if (!name)
         fail_at(self, node->location, "a positional argument cannot follow a named one");
@@ -90,6 +90,7 @@ static Value evaluate_record(Elaborator *self, Scope *scope, const Syntax *node)
 }
 
 static Value record_member(Elaborator *self, Value record, const char *name) {
+  spend_on_search(self, record.list->count);
   const Value *field = record_field(record.list, name);
   if (field)
     return *field;
@@ -103,7 +104,7 @@ static Value record_member(Elaborator *self, Value record, const char *name) {
 static Value evaluate_member(Elaborator *self, Scope *scope, const Syntax *node) {
   const Syntax *object = syntax_child(node, 0);
   // Before a dot, a module wins over an imported function of the same name.
-  const Unit *module = object->kind == SYNTAX_NAME ? look_up_module(scope, object->text) : NULL;
+  const Unit *module = object->kind == SYNTAX_NAME ? look_up_module(self, scope, object->text) : NULL;
   Value value = module ? (Value){.kind = VALUE_MODULE, .module = module} : evaluate(self, scope, object);
   begin_operation(self, node->location);
   switch (value.kind) {

@@ -7,10 +7,12 @@
 
 #include <string.h>
 
-enum { MAX_PATH_BYTES = 1024, NAMING_EFFORT = 32 };
+enum { NAMING_EFFORT = 32 };
 
 const char *join_path(Elaborator *self, const char *path, const char *name) {
-  return arena_printf(self->arena, "%s%s%s", path, *path && *name ? "." : "", name);
+  const char *joined = arena_printf(self->arena, "%s%s%s", path, *path && *name ? "." : "", name);
+  spend_on_text(self, joined);
+  return joined;
 }
 
 bool claim_name(Elaborator *self, const Scope *scope, const char *name) {
@@ -91,8 +93,8 @@ static void name_arguments(Elaborator *self, const Instance *instance) {
   const Syntax *formals = definition_formals(instance->block);
   for (int i = 0; i < formals->children.count; i++) {
     const Syntax *formal = syntax_child(formals, i);
-    name_instances(self, instance->scope, formal->text, own_binding(instance->scope, formal->text)->value,
-                   formal);
+    name_instances(self, instance->scope, formal->text,
+                   own_binding(self, instance->scope, formal->text)->value, formal);
   }
 }
 
@@ -116,7 +118,7 @@ void build_instance(Elaborator *self, Instance *instance) {
 
 Value instance_member(Elaborator *self, Instance *instance, const char *name) {
   build_instance(self, instance);
-  const Binding *member = own_binding(instance->scope, name);
+  const Binding *member = own_binding(self, instance->scope, name);
   if (member)
     return member->value;
   Suggestion suggestion = {.wanted = name};

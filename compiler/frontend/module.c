@@ -53,6 +53,8 @@ static bool add_define(Module *module, const char *define, GError **error) {
 
 static void add_stage(Elaborator *self, const Syntax *declaration) {
   Module *module = self->module;
+  if (module->stages.count == MAX_STAGES)
+    fail_at(self, declaration->location, "a file may have at most %d stages", MAX_STAGES);
   for (int i = 0; i < module->stages.count && !g_str_equal(declaration->text, "train"); i++)
     if (g_str_equal(module->stages.items[i]->text, declaration->text))
       fail_at(self, declaration->location, "there is already a stage called '%s'", declaration->text);

@@ -15,23 +15,28 @@ Scope *nested_scope(Elaborator *self, Scope *parent, ScopeKind kind) {
   return arena_copy(self->arena, &scope, 1, sizeof scope);
 }
 
-Binding *own_binding(const Scope *scope, const char *name) {
-  for (int i = 0; i < scope->bindings.count; i++)
-    if (g_str_equal(scope->bindings.items[i].name, name))
-      return &scope->bindings.items[i];
-  return NULL;
+Binding *own_binding(Elaborator *self, const Scope *scope, const char *name) {
+  int i = 0;
+  while (i < scope->bindings.count && !g_str_equal(scope->bindings.items[i].name, name))
+    i++;
+  spend_on_search(self, i);
+  return i < scope->bindings.count ? &scope->bindings.items[i] : NULL;
 }
 
-Binding *visible_binding(const Scope *scope, const char *name) {
+Binding *visible_binding(Elaborator *self, const Scope *scope, const char *name) {
   Binding *binding = NULL;
-  for (; scope && !binding; scope = scope->parent)
-    binding = own_binding(scope, name);
+  int searched = 0;
+  for (; scope && !binding; scope = scope->parent, searched++)
+    binding = own_binding(self, scope, name);
+  spend_on_search(self, searched);
   return binding;
 }
 
 Binding *bind_name(Elaborator *self, Scope *scope, const char *name, Value value) {
-  Binding *binding = own_binding(scope, name);
+  Binding *binding = own_binding(self, scope, name);
   if (!binding) {
+    if (scope->bindings.count == MAX_NAMES)
+      fail(self, "a function or a block may have at most %d names; keep values in a list", MAX_NAMES);
     int index = VECTOR_PUSH(self->arena, scope->bindings, (Binding){.name = name});
     binding = &scope->bindings.items[index];
   }
@@ -133,6 +138,7 @@ static _Noreturn void report_unknown_name(Elaborator *self, const Unit *unit, co
 // The import of `unit` that declares the name, else the core if it does, else NULL.
 static const Unit *providing_unit(Elaborator *self, const Unit *unit, const char *name) {
   const Import *found = NULL;
+  spend(self, unit->imports.count / 2);
   for (int i = 0; i < unit->imports.count; i++) {
     const Import *import = &unit->imports.items[i];
     if (!unit_declaration(import->unit, name))
@@ -159,14 +165,14 @@ static const Builtin *find_builtin(const char *name) {
 
 void expect_known_name(Elaborator *self, const Scope *scope, const char *name) {
   const Unit *file = scope->unit;
-  if (!visible_binding(scope, name) && !is_declared(self, file, name) && !find_builtin(name) &&
+  if (!visible_binding(self, scope, name) && !is_declared(self, file, name) && !find_builtin(name) &&
       !imported_as(file, name))
     report_unknown_name(self, file, scope, name);
 }
 
 Value look_up(Elaborator *self, const Scope *scope, const char *name) {
   const Unit *file = scope->unit;
-  const Binding *binding = visible_binding(scope, name);
+  const Binding *binding = visible_binding(self, scope, name);
   if (binding)
     return binding->value;
   if (unit_declaration(file, name))
@@ -183,9 +189,10 @@ Value look_up(Elaborator *self, const Scope *scope, const char *name) {
   return (Value){.kind = VALUE_MODULE, .module = module};
 }
 
-const Unit *look_up_module(const Scope *scope, const char *name) {
+const Unit *look_up_module(Elaborator *self, const Scope *scope, const char *name) {
+  spend_on_search(self, scope->unit->imports.count);
   const Unit *module = unit_declaration(scope->unit, name) ? NULL : imported_as(scope->unit, name);
-  return module && !visible_binding(scope, name) ? module : NULL;
+  return module && !visible_binding(self, scope, name) ? module : NULL;
 }
 
 const Syntax *expect_declaration(Elaborator *self, const Unit *unit, const char *name) {

@@ -19,7 +19,7 @@ static void execute_assignment(Elaborator *self, Scope *scope, const Syntax *nod
     return;
   for (int i = 0; i < names->children.count; i++) {
     const Syntax *name = syntax_child(names, i);
-    name_instances(self, scope, name->text, own_binding(scope, name->text)->value, name);
+    name_instances(self, scope, name->text, own_binding(self, scope, name->text)->value, name);
   }
 }
 

@@ -14,7 +14,7 @@ void switch_place(Elaborator *self, Place *place) {
   int64_t flops = 0;
   for (; self->counted_nodes < self->graph->nodes.count; self->counted_nodes++)
     add_saturating(&flops, op_product_flops(graph_node(self->graph, self->counted_nodes)));
-  for (Place *above = self->context.place; above; above = above->parent)
+  for (Place *above = self->context.place; above && flops; above = above->parent)
     add_saturating(&above->summary.flops, flops);
   self->context.place = place;
 }
@@ -63,6 +63,7 @@ void summarize_result(Elaborator *self, Place *place, Value result) {
   if (!*place->summary.output)
     place->summary.output = append_shapes(self, "", result);
   int64_t bytes = tensor_bytes(self, result);
+  spend_on_search(self, place->summary.depth);
   for (; place; place = place->parent)
     add_saturating(&place->summary.activation_bytes, bytes);
 }

@@ -73,7 +73,7 @@ static void check_comprehension(Elaborator *self, Scope *outer, const Syntax *no
 
 static void check_member(Elaborator *self, Scope *scope, const Syntax *node) {
   const Syntax *object = syntax_child(node, 0);
-  const Unit *module = object->kind == SYNTAX_NAME ? look_up_module(scope, object->text) : NULL;
+  const Unit *module = object->kind == SYNTAX_NAME ? look_up_module(self, scope, object->text) : NULL;
   if (module)
     expect_declaration(self, module, node->text);
   else

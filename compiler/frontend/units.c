@@ -4,11 +4,9 @@
 #include "compiler/ir/embedded.h"
 #include "grammar/parse.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-
-// Loading recurses once for each import, so this also bounds the stack.
-enum { MAX_UNITS = 1000 };
 
 static const char *module_name(Arena *arena, const char *path) {
   g_autofree char *name = g_path_get_basename(path);
@@ -31,8 +29,10 @@ const Syntax *unit_declaration(const Unit *unit, const char *name) {
 static bool index_declarations(Unit *unit, GError **error) {
   static const char *const ENTRY_POINTS[] = {"forward", "predict", "advance", "predict_frames",
                                              "encode",  "decode",  NULL};
-  for (int i = 0; i < unit->tree->children.count; i++) {
+  for (int i = 0, imports = 0; i < unit->tree->children.count; i++) {
     const Syntax *node = syntax_child(unit->tree, i);
+    if (is_import(node) && ++imports > MAX_NAMES)
+      return diagnose(error, node->location, "a file may have at most %d imports", MAX_NAMES);
     if (!declares_name(node))
       continue;
     if (node->kind == SYNTAX_METHOD && !g_strv_contains(ENTRY_POINTS, node->text))
@@ -50,9 +50,20 @@ static bool index_declarations(Unit *unit, GError **error) {
   return true;
 }
 
+// Loading recurses once for each import, so this also bounds the stack.
+static bool admit_source(Units *units, const Source *source, GError **error) {
+  units->bytes += strlen(source->text);
+  if (units->all.count == MAX_FILES)
+    return fail_with(error, "%s: a program may have at most %d files", source->name, MAX_FILES);
+  return units->bytes <= MAX_SOURCE_BYTES ||
+         fail_with(error, "%s: the files of a program may hold at most %d MiB together", source->name,
+                   MAX_SOURCE_BYTES >> 20);
+}
+
 // A NULL source stands for an error that is already set.
 static Unit *add_unit(Units *units, const Source *source, bool in_library, GError **error) {
-  const Syntax *tree = source ? parse_source(units->arena, source, error) : NULL;
+  const Syntax *tree =
+      source && admit_source(units, source, error) ? parse_source(units->arena, source, error) : NULL;
   if (!tree)
     return NULL;
   Unit *unit = ARENA_NEW(units->arena, Unit, 1);
@@ -146,8 +157,11 @@ static bool load_import(Units *units, Unit *unit, Address importer, const Syntax
   Address address = find_import(units->arena, importer, node);
   if (!address.identity)
     return report_missing_import(units->arena, importer, node, error);
-  if (units->all.count >= MAX_UNITS)
-    return diagnose(error, node->location, "a program may have at most %d files", MAX_UNITS);
+  // Errors quote a file and model files keep it, so a program must not reach just any; and a pipe would hang.
+  if (!address.library_text &&
+      !(g_str_has_suffix(address.identity, ".nsm") && g_file_test(address.identity, G_FILE_TEST_IS_REGULAR)))
+    return diagnose(error, node->location,
+                    "only a regular file whose name ends in .nsm can be imported, not %s", address.identity);
   const Unit *imported = find_loaded(units, address);
   if (imported && imported->loading)
     return report_cycle(units, imported, node, error);
@@ -225,7 +239,7 @@ static bool report_damage(GError **error) {
 static bool restore_unit(Units *units, const json_t *file, GError **error) {
   const char *name = json_string_value(json_object_get(file, "name"));
   const char *text = json_string_value(json_object_get(file, "text"));
-  if (!name || !text)
+  if (!name || strlen(name) > PATH_MAX || !text)
     return report_damage(error);
   const Source *source = source_create(units->arena, name, text, strlen(text), error);
   return add_unit(units, source, json_is_true(json_object_get(file, "library")), error) != NULL;

@@ -25,6 +25,7 @@ struct Unit {
 typedef struct {
   Arena *arena;
   VECTOR(Unit *) all;
+  size_t bytes; // of their text
   const Unit *main, *core;
 } Units;
 

@@ -51,6 +51,7 @@ static bool items_equal(Elaborator *self, const List *a, const List *b) {
   if (a->count != b->count)
     return false;
   for (int i = 0; i < a->count; i++) {
+    spend_on_search(self, a->names ? b->count : 0);
     const Value *other = a->names ? record_field(b, a->names[i]) : &b->items[i];
     if (!other || !values_equal(self, a->items[i], *other))
       return false;
@@ -68,6 +69,7 @@ bool values_equal(Elaborator *self, Value a, Value b) {
   case VALUE_TENSOR:
     fail(self, "lists and records of tensors cannot be compared at compile time");
   case VALUE_STRING:
+    spend_on_text(self, a.string);
     return g_str_equal(a.string, b.string);
   case VALUE_LIST:
   case VALUE_RECORD:

@@ -63,8 +63,6 @@ typedef struct {
   };
 } Value;
 
-enum { MAX_LIST_WEIGHT = 1000 * 1000, MAX_LIST_NESTING = 32 };
-
 struct List {
   const Value *items;
   const char *const *names; // of a record's fields

@@ -177,6 +177,13 @@ void declare_parameter(Elaborator *self, Scope *scope, const Syntax *node) {
   bind_name(self, scope, node->text, value);
 }
 
+void take_gradients(Elaborator *self, NodeId output, const NodeId *inputs, int count, NodeId *gradients) {
+  // Differentiation passes over the whole graph, at about this many nodes for one step of other work.
+  enum { NODES_PER_STEP = 4 };
+  differentiate(self->graph, output, inputs, count, gradients);
+  spend(self, self->graph->nodes.count / NODES_PER_STEP);
+}
+
 ParameterGradients differentiate_parameters(Elaborator *self, NodeId loss) {
   Graph *graph = self->graph;
   int most = graph->variables.count;
@@ -188,7 +195,7 @@ ParameterGradients differentiate_parameters(Elaborator *self, NodeId loss) {
       result.names[result.count] = graph->variables.items[i].name;
       result.nodes[result.count++] = graph->variables.items[i].node;
     }
-  differentiate(graph, loss, result.nodes, result.count, result.gradients);
+  take_gradients(self, loss, result.nodes, result.count, result.gradients);
   return result;
 }
 
@@ -218,7 +225,7 @@ void declare_state(Elaborator *self, Scope *scope, const Syntax *node) {
 }
 
 void update_state(Elaborator *self, Scope *scope, const Syntax *node) {
-  const Binding *binding = visible_binding(scope, node->text);
+  const Binding *binding = visible_binding(self, scope, node->text);
   if (!binding || !binding->state)
     fail(self, "':=' updates state, and '%s' is not declared with 'state'; use '=' for a plain name",
          node->text);

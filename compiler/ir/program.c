@@ -36,8 +36,13 @@ ProgramCost program_cost(const Program *program) {
   return cost;
 }
 
+static void add_times(int64_t *total, int64_t amount, int64_t times) {
+  if (__builtin_mul_overflow(amount, times, &amount) || __builtin_add_overflow(*total, amount, total))
+    *total = INT64_MAX;
+}
+
 void cost_add(ProgramCost *total, ProgramCost part, int64_t times) {
-  total->launches += times * part.launches;
-  total->flops += times * part.flops;
-  total->bytes += times * part.bytes;
+  add_times(&total->launches, part.launches, times);
+  add_times(&total->flops, part.flops, times);
+  add_times(&total->bytes, part.bytes, times);
 }

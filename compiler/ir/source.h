@@ -3,10 +3,10 @@
 
 #include "compiler/ir/arena.h"
 #include "compiler/ir/error.h"
+#include "compiler/ir/limits.h"
 
 #include <stdio.h>
 
-enum { MAX_SOURCE_BYTES = 4 << 20 };
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct {

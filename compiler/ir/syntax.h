@@ -72,9 +72,6 @@
 typedef enum { SYNTAX_KINDS(SYNTAX_CONSTANT) } SyntaxKind;
 #undef SYNTAX_CONSTANT
 
-// The parser rejects taller trees, so whatever walks one may recurse.
-enum { MAX_SYNTAX_HEIGHT = 400 };
-
 typedef struct Syntax Syntax;
 struct Syntax {
   SyntaxKind kind;

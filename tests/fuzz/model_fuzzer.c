@@ -73,8 +73,8 @@ static json_t *any_value(GRand *random) {
 static json_t *mutated_string(const json_t *string, GRand *random) {
   g_autoptr(JsonValue) inner = json_loads(json_string_value(string), JSON_DECODE_ANY, NULL);
   g_autoptr(JsonValue) changed = inner ? mutated(inner, random) : NULL;
-  g_autoptr(GString) text =
-      changed ? json_to_text(changed, JSON_COMPACT | JSON_ENCODE_ANY) : g_string_new(json_string_value(string));
+  g_autoptr(GString) text = changed ? json_to_text(changed, JSON_COMPACT | JSON_ENCODE_ANY)
+                                    : g_string_new(json_string_value(string));
   if (!changed)
     mutate_text(text, random);
   g_autofree char *valid = g_utf8_make_valid(text->str, (gssize)text->len);

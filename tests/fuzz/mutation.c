@@ -10,8 +10,8 @@ static size_t below(GRand *random, size_t count) {
 }
 
 int64_t awkward_number(GRand *random) {
-  static const int64_t LARGE[] = {31,      33,      64,      127,       1000,         46341,    65536,
-                                  1000003, 1 << 24, 1 << 30, INT32_MAX, INT64_C(1) << 32, INT64_MAX};
+  static const int64_t LARGE[] = {
+      31, 33, 64, 127, 1000, 46341, 65536, 1000003, 1 << 24, 1 << 30, INT32_MAX, INT64_C(1) << 32, INT64_MAX};
   int64_t size = below(random, 3) ? (int64_t)below(random, 18) : LARGE[below(random, G_N_ELEMENTS(LARGE))];
   return below(random, 8) ? size : -size;
 }

@@ -44,6 +44,7 @@ static bool hand_on(Elaborator *self, Carried **slot, Value carried, const Value
   }
   const List *list = carried.list;
   bool alike = result->kind == carried.kind && result->list->count == list->count;
+  spend_on_search(self, list->names ? (int64_t)list->count * list->count : 0);
   for (int i = 0; alike && i < list->count; i++)
     alike = hand_on(self, slot, list->items[i],
                     list->names ? record_field(result->list, list->names[i]) : &result->list->items[i]);
@@ -53,6 +54,8 @@ static bool hand_on(Elaborator *self, Carried **slot, Value carried, const Value
 Value builtin_iterate(Elaborator *self, const BuiltinCall *call) {
   if (self->context.trip || self->context.initialised)
     fail(self, "iterate cannot be used %s", self->context.trip ? "inside another" : "for an initial value");
+  if (self->graph->loops.count == MAX_ITERATES)
+    fail(self, "a graph may call iterate at most %d times; let one call make more trips", MAX_ITERATES);
   Repetition loop = {.trips = expect_at_least(self, call->given[0], 0, "the number of times")};
   if (loop.trips > CLOCK_LIMIT)
     fail(self, "iterate can run at most %d times", CLOCK_LIMIT);

@@ -1,9 +1,5 @@
 // Pointwise functions, reductions, sources of numbers, and gradients.
-#include "compiler/autodiff/autodiff.h"
 #include "compiler/frontend/builtins/builtins.h"
-
-// Differentiation passes over the whole graph, at about this many nodes for one step of other work.
-enum { NODES_PER_STEP = 16 };
 
 Value builtin_pointwise(Elaborator *self, const BuiltinCall *call) {
   return apply_scalar(self, call->builtin->scalar, call->given);
@@ -75,8 +71,7 @@ Value builtin_grad(Elaborator *self, const BuiltinCall *call) {
       fail(self, "a gradient is taken with respect to a tensor, not %s", describe_value(self, xs[i]));
     nodes[i] = xs[i].tensor->node;
   }
-  spend(self, self->graph->nodes.count / NODES_PER_STEP);
-  differentiate(self->graph, y.node, nodes, count, gradients);
+  take_gradients(self, y.node, nodes, count, gradients);
   Value *results = ARENA_NEW(self->arena, Value, count);
   for (int i = 0; i < count; i++) {
     const Axes *axes = &xs[i].tensor->axes;
