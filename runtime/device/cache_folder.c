@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <link.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,13 +23,29 @@ static bool make_private(const char *path, GError **error) {
   return true;
 }
 
+// Whoever can rename a folder on the way can put another cache there. A group is the user's own choice.
+static bool check_way_to(const char *folder, GError **error) {
+  g_autofree char *path = realpath(folder, NULL);
+  for (char *slash; path && (slash = strrchr(path, '/')) && slash > path;) {
+    *slash = '\0';
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_mode & S_IWOTH && !(status.st_mode & S_ISVTX))
+      return fail_with(error,
+                       "other users can write to %s, and so replace the kernel cache %s; change that (chmod "
+                       "o-w) or set NSM_CACHE_DIR to a folder elsewhere",
+                       path, folder);
+  }
+  return true;
+}
+
 char *cache_folder_prepare(GError **error) {
   const char *chosen = g_getenv("NSM_CACHE_DIR");
   g_autofree char *folder = chosen && *chosen ? g_canonicalize_filename(chosen, NULL)
                                               : g_build_filename(g_get_user_cache_dir(), "nsmc", NULL);
   g_autofree char *kernels = g_build_filename(folder, "kernels", NULL);
   g_autofree char *shards = g_build_filename(folder, "shards", NULL);
-  if (!make_private(folder, error) || !make_private(kernels, error) || !make_private(shards, error))
+  if (!make_private(folder, error) || !check_way_to(folder, error) || !make_private(kernels, error) ||
+      !make_private(shards, error))
     return NULL;
   return g_steal_pointer(&folder);
 }

@@ -122,13 +122,18 @@ static Program *transfer_program(Transfer *walk, Program *program) {
 static Program *find(const char *folder, const char *key) {
   g_autofree char *shard = cache_folder_find(folder, key);
   g_autoptr(GBytes) bytes = shard ? cache_folder_read(folder, shard) : NULL;
+  size_t size = 0;
+  const char *in = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+  // A shard's hash shows that it is whole, and the key at its start that the link has led to the right one.
+  if (size < strlen(key) || memcmp(in, key, strlen(key)) != 0)
+    return NULL;
   Program unread;
-  return bytes ? transfer_program(&(Transfer){.in = g_bytes_get_data(bytes, NULL), arena_create()}, &unread)
-               : NULL;
+  return transfer_program(&(Transfer){.in = in + strlen(key), arena_create()}, &unread);
 }
 
 static void keep(const char *folder, const char *key, Program *program) {
   Transfer walk = {g_byte_array_new(), .arena = program->arena};
+  transfer(&walk, key, strlen(key), 1);
   transfer_program(&walk, program);
   g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(walk.out);
   g_autofree char *shard = cache_folder_write(folder, bytes, NULL);

@@ -138,6 +138,18 @@ static void the_folder_is_private(void **state) {
   assert_fails("other users can write to the kernel cache");
 }
 
+static void the_way_to_the_folder_is_private(void **state) {
+  g_autofree char *folder = g_build_filename(*state, "a", "b", NULL);
+  g_setenv("NSM_CACHE_DIR", folder, TRUE);
+  g_chmod(*state, 0777);
+  assert_fails("and so replace the kernel cache");
+  g_chmod(*state, 01777);
+  assert_compiles(KERNELS, 0, 0);
+  g_autofree char *shards = g_build_filename(folder, "shards", NULL);
+  g_chmod(shards, 0702);
+  assert_fails("other users can write to the kernel cache");
+}
+
 static void a_file_is_no_folder(void **state) {
   write_file(*state, "shards", "");
   assert_fails("cannot make the kernel cache");
@@ -158,8 +170,8 @@ int main(void) {
       TEST(only_new_kernels_are_compiled), TEST(the_key_covers_the_prelude_and_the_compiler),
       TEST(a_truncated_shard_is_replaced), TEST(a_deleted_shard_is_replaced),
       TEST(a_broken_link_is_replaced),     TEST(concurrent_runs_share_a_folder),
-      TEST(the_folder_is_private),         TEST(a_file_is_no_folder),
-      TEST(compiler_trouble_is_explained),
+      TEST(the_folder_is_private),         TEST(the_way_to_the_folder_is_private),
+      TEST(a_file_is_no_folder),           TEST(compiler_trouble_is_explained),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 #include "compiler/print/source.h"
+#include "runtime/device/cache_folder.h"
 #include "runtime/device/cuda/cuda_device.h"
 #include "runtime/device/program_cache.h"
 #include "tests/support/modules.h"
@@ -68,7 +69,19 @@ static void a_program_is_kept_for_its_graph_and_options(G_GNUC_UNUSED void **sta
   assert_cached_as_compiled(graph, (CompileOptions){.target = CPU});
 }
 
+static void a_link_to_another_shard_is_not_followed(G_GNUC_UNUSED void **state) {
+  g_setenv("NSM_CACHE_DIR", "crossed", TRUE);
+  g_autoptr(Graph) graph = deep_graph(2);
+  assert_cached_as_compiled(graph, (CompileOptions){.target = CPU});
+  g_autoptr(GBytes) foreign = g_bytes_new_take(g_strnfill(4096, 'x'), 4096);
+  g_autofree char *shard = cache_folder_write("crossed", foreign, NULL);
+  g_autoptr(GDir) keys = g_dir_open("crossed/kernels", 0, NULL);
+  assert_true(cache_folder_link("crossed", g_dir_read_name(keys), shard, NULL));
+  assert_cached_as_compiled(graph, (CompileOptions){.target = CPU});
+}
+
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(a_program_is_kept_for_its_graph_and_options)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(a_program_is_kept_for_its_graph_and_options),
+                                     cmocka_unit_test(a_link_to_another_shard_is_not_followed)};
   return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }
