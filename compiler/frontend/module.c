@@ -126,7 +126,7 @@ Module *module_restore(const json_t *saved, GError **error) {
 }
 
 static bool append_json(GString *out, json_t *json, GError **error) {
-  g_autofree char *text = json_dumps(json, JSON_INDENT(1));
+  g_autofree char *text = json_dumps(json, JSON_INDENT(1) | JSON_ENSURE_ASCII);
   json_decref(json);
   if (!text)
     return fail_with(error, "cannot write the syntax tree as JSON");

@@ -1,5 +1,7 @@
 #include "compiler/ir/source.h"
 
+#include "compiler/ir/printable.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -34,7 +36,8 @@ const Source *source_create(Arena *arena, const char *name, const char *bytes, s
   size_t mark = starts_with(bytes, length, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
   g_autofree char *text = g_utf8_make_valid(bytes + mark, (gssize)(length - mark));
   unify_line_ends(text);
-  Source source = {.name = arena_printf(arena, "%s", name), .text = arena_printf(arena, "%s", text)};
+  g_autofree char *shown = printable_line(name);
+  Source source = {.name = arena_printf(arena, "%s", shown), .text = arena_printf(arena, "%s", text)};
   return arena_copy(arena, &source, 1, sizeof source);
 }
 

@@ -10,7 +10,7 @@
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 typedef struct {
-  const char *name; // as messages show it
+  const char *name; // as messages show it: printable, and one line
   const char *text; // valid UTF-8, with no byte order mark and with "\n" between lines
 } Source;
 

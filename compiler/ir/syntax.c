@@ -1,5 +1,7 @@
 #include "compiler/ir/syntax.h"
 
+#include "compiler/ir/printable.h"
+
 Syntax *syntax_create(Arena *arena, SyntaxKind kind, Location location) {
   Syntax node = {.kind = kind, .location = location};
   return arena_copy(arena, &node, 1, sizeof node);
@@ -28,7 +30,7 @@ bool syntax_equal(const Syntax *a, const Syntax *b) {
   return equal;
 }
 
-// Escapes as both C and Graphviz read it, and leaves UTF-8 alone.
+// Escapes as both C and Graphviz read it, and leaves printable UTF-8 alone.
 static void print_label(GString *out, const Syntax *node) {
   g_string_append(out, syntax_kind_name(node->kind));
   if (!node->text)
@@ -37,7 +39,8 @@ static void print_label(GString *out, const Syntax *node) {
   g_string_replace(text, "\\", "\\\\", 0);
   g_string_replace(text, "\"", "\\\"", 0);
   g_string_replace(text, "\n", "\\n", 0);
-  g_string_append_printf(out, " %s", text->str);
+  g_autofree char *shown = printable_lines(text->str);
+  g_string_append_printf(out, " %s", shown);
 }
 
 static void print_indented(GString *out, const Syntax *node, int depth) {

@@ -50,18 +50,21 @@ void print_origin(GString *out, Origin origin) {
 }
 
 void print_program(GString *out, const Program *program) {
+  g_autoptr(Arena) arena = arena_create();
+  typedef VECTOR(Origin) Origins;
+  Origins *origins = ARENA_NEW(arena, Origins, program->kernels.count);
+  for (int p = 0; p < program->phases.count; p++) {
+    const Phase *phase = &program->phases.items[p];
+    for (int i = 0; i < phase->launch_count; i++)
+      if (phase->launches[i].kernel >= 0)
+        VECTOR_PUSH(arena, origins[phase->launches[i].kernel], phase->launches[i].origin);
+  }
   g_string_append(out, program->prelude);
   for (int kernel = 0; kernel < program->kernels.count; kernel++) {
     g_string_append_c(out, '\n');
-    for (int p = 0; p < program->phases.count; p++) {
-      const Phase *phase = &program->phases.items[p];
-      for (int i = 0; i < phase->launch_count; i++) {
-        if (phase->launches[i].kernel != kernel)
-          continue;
-        g_string_append(out, "// ");
-        print_origin(out, phase->launches[i].origin);
-        g_string_append_c(out, '\n');
-      }
+    for (int i = 0; i < origins[kernel].count; i++) {
+      print_origin(g_string_append(out, "// "), origins[kernel].items[i]);
+      g_string_append_c(out, '\n');
     }
     g_string_append(out, program->kernels.items[kernel].source);
   }

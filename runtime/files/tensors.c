@@ -7,12 +7,15 @@
 
 TensorSet *tensors_create(void) {
   TensorSet *set = g_new(TensorSet, 1);
-  *set = (TensorSet){.arena = arena_create(), .metadata = json_object()};
+  *set = (TensorSet){.arena = arena_create(),
+                     .by_name = g_hash_table_new(g_str_hash, g_str_equal),
+                     .metadata = json_object()};
   return set;
 }
 
 void tensors_destroy(TensorSet *set) {
   json_decref(set->metadata);
+  g_hash_table_unref(set->by_name);
   arena_destroy(set->arena);
   g_free(set);
 }
@@ -22,6 +25,7 @@ float *tensors_add(TensorSet *set, const char *name, Shape shape) {
                        .shape = shape,
                        .values = ARENA_NEW(set->arena, float, shape_count(shape))};
   VECTOR_PUSH(set->arena, set->tensors, tensor);
+  g_hash_table_insert(set->by_name, (char *)tensor.name, arena_copy(set->arena, &tensor, 1, sizeof tensor));
   return tensor.values;
 }
 
@@ -30,10 +34,7 @@ void tensors_add_copy(TensorSet *set, const char *name, const HostTensor *tensor
 }
 
 const HostTensor *tensors_find(const TensorSet *set, const char *name) {
-  for (int i = 0; i < set->tensors.count; i++)
-    if (strcmp(set->tensors.items[i].name, name) == 0)
-      return &set->tensors.items[i];
-  return NULL;
+  return g_hash_table_lookup(set->by_name, name);
 }
 
 int tensors_count(const TensorSet *set, const char *prefix) {

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
   Arena *arena;
   VECTOR(HostTensor) tensors;
+  GHashTable *by_name;
   json_t *metadata; // an object of strings
 } TensorSet;
 
