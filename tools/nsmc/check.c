@@ -1,3 +1,4 @@
+#include "compiler/ir/printable.h"
 #include "runtime/files/json.h"
 #include "runtime/training/plan.h"
 #include "tools/nsmc/commands.h"
@@ -134,10 +135,11 @@ static bool check(const Settings *settings, int depth, GError **error) {
   GraphKind kind = choice.kind;
   if (kind == GRAPH_FORWARD && !settings->graph && !module_declares(experiment->module, "forward") &&
       !module_declares(experiment->module, "predict")) {
+    g_autofree char *name = printable_line(settings->operand);
     if (settings->json)
       puts("{}");
     else
-      printf("%s: no errors; it has nothing to run, so no shapes were checked\n", settings->operand);
+      printf("%s: no errors; it has nothing to run, so no shapes were checked\n", name);
     return true;
   }
   g_autoptr(Graph) graph = experiment_graph(experiment, choice, 1, error);

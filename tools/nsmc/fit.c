@@ -1,5 +1,6 @@
 #include "tools/nsmc/fit.h"
 
+#include "compiler/ir/printable.h"
 #include "runtime/files/model_file.h"
 #include "tools/nsmc/advice.h"
 #include "tools/nsmc/borrowing.h"
@@ -86,8 +87,9 @@ static void introduce(const Fit *fit) {
   Split split = fit->plan->split;
   g_autoptr(GString) shape = g_string_new(NULL);
   shape_print(shape, shape_insert(batch_shape(dataset->facts, dataset->trajectories), 1, dataset->frames));
-  fprintf(stderr, "data: %s %s; %s: %" PRId64 " to train on, %" PRId64 " to test\n", dataset->name,
-          shape->str, split.by_time ? "frames" : "trajectories",
+  g_autofree char *name = printable_line(dataset->name);
+  fprintf(stderr, "data: %s %s; %s: %" PRId64 " to train on, %" PRId64 " to test\n", name, shape->str,
+          split.by_time ? "frames" : "trajectories",
           split.by_time ? split.training.windows * split.training.frames : split.training.trajectories,
           split.by_time ? split.test.windows * (split.test.frames - given_frames(&fit->experiment->protocol))
                         : split.test.trajectories);

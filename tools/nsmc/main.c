@@ -1,4 +1,5 @@
 // nsmc never calls setlocale: text passes through as UTF-8 bytes, and numbers always have a decimal point.
+#include "compiler/ir/printable.h"
 #include "tools/nsmc/commands.h"
 #include "tools/nsmc/interrupt.h"
 #include "tools/nsmc/ranks.h"
@@ -60,7 +61,8 @@ static bool dispatch(char **arguments, const Command **chosen, GError **error) {
 static void print_error(const void *failure) {
   const GError *error = failure;
   const char *prefix = g_error_matches(error, NSM_ERROR, NSM_ERROR_SOURCE) ? "" : "nsmc: error: ";
-  fprintf(stderr, "%s%s%s", prefix, error->message, g_str_has_suffix(error->message, "\n") ? "" : "\n");
+  g_autofree char *message = printable_lines(error->message);
+  fprintf(stderr, "%s%s%s", prefix, message, g_str_has_suffix(message, "\n") ? "" : "\n");
 }
 
 static int report(const GError *error, const Command *command) {

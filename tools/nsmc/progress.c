@@ -1,5 +1,6 @@
 #include "tools/nsmc/progress.h"
 
+#include "compiler/ir/printable.h"
 #include "runtime/selftest/selftest.h"
 
 #include <inttypes.h>
@@ -128,5 +129,6 @@ void warn_user(const char *format, ...) {
   va_start(arguments, format);
   g_autofree char *message = g_strdup_vprintf(format, arguments);
   va_end(arguments);
-  fprintf(stderr, "nsmc: warning: %s\n", message);
+  g_autofree char *shown = printable_line(message);
+  fprintf(stderr, "nsmc: warning: %s\n", shown);
 }
