@@ -314,11 +314,37 @@ static bool bind_variable(Executable *executable, const ProgramVariable *variabl
 }
 
 // Before anything is allocated, so that the message tells the whole need.
-static bool check_memory(Engine *engine, const Program *program, GError **error) {
-  int64_t needed = engine_needed_bytes(engine, program), free_bytes = engine_free_bytes(engine);
+static bool check_memory(Engine *engine, int64_t needed, GError **error) {
+  int64_t free_bytes = engine_free_bytes(engine);
   // A GPU that has faulted has no free memory either, and the fault is the better message.
   return needed <= free_bytes ||
          (engine_wait(engine, error) && fail_for_memory(error, engine->device->place, needed, free_bytes));
+}
+
+// As if every value were kept twice, and every variable once for each thread. It spares most graphs a plan.
+static bool fits_easily(const Engine *engine, const Graph *graph) {
+  int threads = engine_is_host(engine) ? engine->compile_options.target.workers : 1;
+  double floats = 0;
+  for (NodeId id = 0; id < graph->nodes.count; id++)
+    floats +=
+        (double)shape_count(graph_shape(graph, id)) * (graph_node_variable(graph, id) ? 2 + threads : 2);
+  return floats * sizeof(float) <= (double)engine_free_bytes(engine);
+}
+
+bool engine_check_room(Engine *engine, const Graph *graph, GError **error) {
+  if (fits_easily(engine, graph))
+    return true;
+  g_autoptr(Program) program = compile_cached(graph, &engine->compile_options);
+  int64_t needed = engine_needed_bytes(engine, program);
+  for (int i = 0; i < graph->loops.count; i++)
+    for (LoopPart part = LOOP_START; part <= LOOP_TRIP; part++) {
+      g_autoptr(Graph) assignments = compile_loop_part(graph, &graph->loops.items[i], part);
+      g_autoptr(Program) loop = compile_cached(assignments, &engine->compile_options);
+      needed += loop->arena_floats * (int64_t)sizeof(float);
+    }
+  g_autoptr(Graph) initializer = compile_initializer(graph);
+  g_autoptr(Program) start = compile_cached(initializer, &engine->compile_options);
+  return check_memory(engine, MAX(needed, engine_needed_bytes(engine, start)), error);
 }
 
 static bool load_program(Executable *executable, GError **error) {
@@ -362,7 +388,7 @@ Executable *executable_in_legs(Engine *engine, Program *program, const int *ends
                              .legs = cut_into_legs(program, ends, count),
                              .leg_count = count,
                              .tensors = g_ptr_array_new_with_free_func((GDestroyNotify)tensor_let_go)};
-  return check_memory(engine, program, error) && load_program(executable, error)
+  return check_memory(engine, engine_needed_bytes(engine, program), error) && load_program(executable, error)
              ? g_steal_pointer(&executable)
              : NULL;
 }

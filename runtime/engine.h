@@ -53,6 +53,8 @@ bool engine_wait(Engine *engine, GError **error);
 int64_t engine_free_bytes(const Engine *engine);
 // For the program's arena, and for those of its variables that the engine does not hold yet.
 int64_t engine_needed_bytes(const Engine *engine, const Program *program);
+// Fails with ENGINE_ERROR_MEMORY if the graph or its initial weights could not run. It allocates no tensor.
+bool engine_check_room(Engine *engine, const Graph *graph, GError **error);
 
 // Makes the tensor if it is new. One that exists keeps its shape: another is an error.
 bool engine_write(Engine *engine, const char *name, Shape shape, const float *values, GError **error);

@@ -121,6 +121,17 @@ static bool add_round(Joint *joint, Cluster *cluster, const Graph *graph, GError
 
 // ---- The whole
 
+bool joint_check_room(Engine *engine, const Cluster *cluster, const Graph *graph, int64_t batch,
+                      GError **error) {
+  if (!cluster)
+    return engine_check_room(engine, graph, error);
+  g_autoptr(GPtrArray) graphs = distribute(graph, batch_share(batch, cluster->rank, cluster->ranks));
+  for (guint i = 0; i < graphs->len; i++)
+    if (!engine_check_room(engine, graphs->pdata[i], error))
+      return false;
+  return true;
+}
+
 Joint *joint_create(Engine *engine, Cluster *cluster, const Graph *graph, int64_t batch, GError **error) {
   if (!joint_check(cluster, graph, batch, error))
     return NULL;

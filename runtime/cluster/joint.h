@@ -8,6 +8,9 @@
 
 // Fails if the ranks could not divide that graph's batch.
 bool joint_check(const Cluster *cluster, const Graph *graph, int64_t batch, GError **error);
+// After that: as engine_check_room, for this rank's share.
+bool joint_check_room(Engine *engine, const Cluster *cluster, const Graph *graph, int64_t batch,
+                      GError **error);
 
 typedef struct Joint Joint;
 

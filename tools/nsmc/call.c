@@ -56,7 +56,8 @@ static bool call(const Settings *settings, CallOptions options, GError **error) 
     return false;
   g_auto(Progress) progress = {0};
   g_autoptr(Engine) engine = open_engine(settings, &progress, error);
-  return engine && run_once(engine, graph, experiment->tensors, error) &&
+  return engine && engine_check_room(engine, graph, error) &&
+         run_once(engine, graph, experiment->tensors, error) &&
          write_results(engine, experiment->tensors, settings->output, error);
 }
 

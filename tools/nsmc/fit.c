@@ -153,9 +153,23 @@ static bool train_from(Fit *fit, Checkpointer *checkpointer, GError **error) {
   return trained || advise_on_training(fit->experiment, fit->plan, fit->engine, error);
 }
 
+static bool check_room(const Fit *fit, GError **error) {
+  for (const PlannedStage *stage = fit->plan->stages; stage < fit->plan->stages + fit->plan->stage_count;
+       stage++)
+    if (!joint_check_room(fit->engine, fit->cluster, stage->step, stage->batch, error))
+      return advise_on_training(fit->experiment, fit->plan, fit->engine, error);
+  RolloutGraphs graphs = fit->test ? rollout_graphs(fit->test) : (RolloutGraphs){0};
+  for (const Graph **graph = graphs.items; *graph; graph++)
+    if (!engine_check_room(fit->engine, *graph, error)) {
+      g_prefix_error(error, "for the prediction, ");
+      return false;
+    }
+  return true;
+}
+
 bool fit_train(Fit *fit, GError **error) {
   fit->engine = open_engine(fit->experiment->settings, &fit->progress, error);
-  if (!fit->engine || !experiment_load(fit->experiment, error) ||
+  if (!fit->engine || !check_room(fit, error) || !experiment_load(fit->experiment, error) ||
       (is_leader(fit->cluster) && !claim_folder(fit, error)))
     return false;
   introduce(fit);

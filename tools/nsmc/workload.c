@@ -7,6 +7,8 @@
 
 static bool prepare_training(Workload *workload, Experiment *experiment, int stage, GError **error) {
   TrainingPlan *plan = workload->plan = experiment_plan(experiment, error);
+  if (plan && !engine_check_room(workload->engine, plan->stages[stage].step, error))
+    return advise_on_training(experiment, plan, workload->engine, error);
   if (!plan || !experiment_load(experiment, error) ||
       !write_data_variables(workload->engine, plan->dataset, plan->split.training, plan->cadence, error))
     return false;
@@ -69,7 +71,8 @@ static bool prepare_inference(Workload *workload, Experiment *experiment, GraphC
   workload->graph = workload->own_graph;
   if (!workload->graph)
     return false;
-  if (describe_data(workload, experiment, choice.kind, error) &&
+  if (engine_check_room(workload->engine, workload->graph, error) &&
+      describe_data(workload, experiment, choice.kind, error) &&
       engine_initialize(workload->engine, workload->graph, error))
     workload->own_executable = executable_create(workload->engine, workload->graph, error);
   workload->executable = workload->own_executable;
