@@ -2,19 +2,25 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
+
+// Past the root it counts through the quotients, or a large prime would take billions of steps.
+int64_t divisor_from(int64_t extent, int64_t least) {
+  int64_t root = (int64_t)sqrt((double)extent);
+  for (; least <= root; least++)
+    if (extent % least == 0)
+      return least;
+  int64_t quotient = extent / least;
+  while (extent % quotient != 0)
+    quotient--;
+  return extent / quotient;
+}
 
 int64_t nearest_divisor(int64_t extent, int64_t wanted) {
   wanted = CLAMP(wanted, 1, extent);
-  int64_t below = 1, above = extent;
-  // A search outwards from `wanted` would take billions of steps for a large prime.
-  for (int64_t small = 1; small * small <= extent && small <= above; small++) {
-    const int64_t pair[] = {small, extent / small};
-    for (int i = 0; i < 2 && extent % small == 0; i++) {
-      below = pair[i] <= wanted ? MAX(below, pair[i]) : below;
-      above = pair[i] >= wanted ? MIN(above, pair[i]) : above;
-    }
-  }
+  int64_t above = divisor_from(extent, wanted),
+          below = extent / divisor_from(extent, divide_up(extent, wanted));
   return (double)above * (double)below <= (double)wanted * (double)wanted ? above : below;
 }
 

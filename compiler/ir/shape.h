@@ -39,6 +39,9 @@ static inline int64_t round_up(int64_t a, int64_t multiple) {
   return divide_up(a, multiple) * multiple;
 }
 
+// The first divisor of `extent` from `least` on, which must be from 1 to `extent`.
+int64_t divisor_from(int64_t extent, int64_t least);
+
 // The divisor of `extent` that is nearest to `wanted` by ratio.
 int64_t nearest_divisor(int64_t extent, int64_t wanted);
 

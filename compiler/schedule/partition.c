@@ -72,10 +72,10 @@ static bool is_cheap(const Schedule *schedule, const Survey *surveys, int64_t pa
 static int64_t choose_parts(const Schedule *schedule, const Survey *surveys) {
   int64_t workers = schedule->target.workers, best = 1;
   for (int64_t parts = 2; parts <= schedule->batch; parts++) {
+    parts = divisor_from(schedule->batch, parts);
     double balance = (double)parts / (double)(divide_up(parts, workers) * workers);
     double tolerated = best == 1 ? OVERHEAD_OF_LAST_RESORT : TOLERATED_OVERHEAD;
-    if (schedule->batch % parts == 0 && balance >= LEAST_BALANCE &&
-        (parts <= workers || is_cheap(schedule, surveys, parts, tolerated)))
+    if (balance >= LEAST_BALANCE && (parts <= workers || is_cheap(schedule, surveys, parts, tolerated)))
       best = parts;
   }
   return best;
