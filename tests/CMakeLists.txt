@@ -9,6 +9,7 @@ target_link_libraries(nsm_test_support PUBLIC nsm_commands PkgConfig::CMOCKA)
 
 add_subdirectory(cuda)
 add_subdirectory(embedding)
+add_subdirectory(races EXCLUDE_FROM_ALL)
 
 set(NSM_TEST_CACHE ${PROJECT_BINARY_DIR}/test-cache CACHE PATH "Where the tests keep the CPU's compiled kernels")
 
