@@ -17,10 +17,13 @@ int64_t divisor_from(int64_t extent, int64_t least) {
   return extent / quotient;
 }
 
+int64_t divisor_up_to(int64_t extent, int64_t most) {
+  return extent / divisor_from(extent, divide_up(extent, most));
+}
+
 int64_t nearest_divisor(int64_t extent, int64_t wanted) {
   wanted = CLAMP(wanted, 1, extent);
-  int64_t above = divisor_from(extent, wanted),
-          below = extent / divisor_from(extent, divide_up(extent, wanted));
+  int64_t above = divisor_from(extent, wanted), below = divisor_up_to(extent, wanted);
   return (double)above * (double)below <= (double)wanted * (double)wanted ? above : below;
 }
 

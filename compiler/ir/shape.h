@@ -39,8 +39,9 @@ static inline int64_t round_up(int64_t a, int64_t multiple) {
   return divide_up(a, multiple) * multiple;
 }
 
-// The first divisor of `extent` from `least` on, which must be from 1 to `extent`.
+// The divisors of `extent` that are next above and below a number from 1 to `extent`, or are that number.
 int64_t divisor_from(int64_t extent, int64_t least);
+int64_t divisor_up_to(int64_t extent, int64_t most);
 
 // The divisor of `extent` that is nearest to `wanted` by ratio.
 int64_t nearest_divisor(int64_t extent, int64_t wanted);

@@ -81,9 +81,7 @@ static Turns turns_with(const Grower *grower, const Member *member) {
   int64_t most =
       (int64_t)((double)digits_parts(parts) / (BLOCKS_FOR_EACH_WORKER * grower->schedule->target.workers));
   for (int digit = 0; grower->growth.turns.count == 0 && digit < parts->count; digit++) {
-    int64_t count = CLAMP(most, 1, parts->extent[digit]);
-    while (parts->extent[digit] % count)
-      count--;
+    int64_t count = divisor_up_to(parts->extent[digit], CLAMP(most, 1, parts->extent[digit]));
     if (mask_has(member->stage.loops.reduced, member->loops.loop[digit]) && count >= turns.count)
       turns = (Turns){digit, count};
   }
