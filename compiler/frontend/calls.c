@@ -94,9 +94,9 @@ static void bind_given(Elaborator *self, Scope *scope, const char *callee, const
   Signature signature = {callee, names, 0, REST_NONE, 0};
   for (int i = 0; i < formals->children.count; i++) {
     const Syntax *formal = syntax_child(formals, i);
-    if (i == MAX_NAMES)
-      fail_at(self, formal->location, "a function or a block may have at most %d arguments", MAX_NAMES);
     spend(self, 1 + i / 2);
+    if (i == MAX_NAMES)
+      fail_at(self, formal->location, "a function or a block may have at most %d names", MAX_NAMES);
     if (find_formal(&signature, formal->text) < signature.count)
       fail_at(self, formal->location, "two arguments are called '%s'", formal->text);
     names[signature.count++] = formal->text;
