@@ -125,7 +125,7 @@ static Program *find(const char *folder, const char *key) {
   size_t size = 0;
   const char *in = bytes ? g_bytes_get_data(bytes, &size) : NULL;
   // A shard's hash shows that it is whole, and the key at its start that the link has led to the right one.
-  if (size < strlen(key) || memcmp(in, key, strlen(key)) != 0)
+  if (!in || size < strlen(key) || memcmp(in, key, strlen(key)) != 0)
     return NULL;
   Program unread;
   return transfer_program(&(Transfer){.in = in + strlen(key), arena_create()}, &unread);
