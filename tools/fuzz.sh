@@ -67,7 +67,8 @@ for target in $targets; do
   (
     ulimit -c 0 -St "${seconds:-unlimited}"
     "build-fuzz/${target}_fuzzer" -dict=build-fuzz/words -max_len=65536 -len_control=0 \
-      -timeout=60 -reload=0 -artifact_prefix="build-fuzz/findings/$target-" "${inputs[@]}" || exit
+      -entropic_scale_per_exec_time=$((seconds > 0)) -timeout=60 -reload=0 \
+      -artifact_prefix="build-fuzz/findings/$target-" "${inputs[@]}" || exit
   ) &> "$log" || status=$?
   if [[ $status != 0 && $(kill -l "$status") != XCPU ]]; then
     tail -n 80 "$log" >&2

@@ -39,7 +39,8 @@ static void read_as_checkpoint(const char *path, const TensorSet *set) {
   g_autoptr(GError) error = NULL;
   g_autofree char *device = NULL;
   Snapshot snapshot = {0};
-  bool read = checkpoint_read(path, run, &snapshot, &device, &error);
+  TrainingPlan plan = {.stages = (PlannedStage[]){{.steps = 10}, {.steps = 10}}, .stage_count = 2};
+  bool read = checkpoint_read(path, run, &plan, &snapshot, &device, &error);
   g_assert(read == !error);
   g_clear_pointer(&snapshot.tensors, tensors_destroy);
 }
