@@ -1,4 +1,5 @@
 // What runs a handle of libnsm: an engine, with an executable for each graph.
+#include "compiler/ir/printable.h"
 #include "runtime/device/cuda/cuda_device.h"
 #include "runtime/embedding/calls/handle.h"
 #include "runtime/embedding/design.h"
@@ -10,8 +11,9 @@ struct Backend {
 };
 
 static bool pass_on(nsm_model *model, bool succeeded, GError **error) {
-  if (!succeeded)
-    refuse(model, "%s", (*error)->message);
+  g_autofree char *message = succeeded ? NULL : printable_lines((*error)->message);
+  if (message)
+    refuse(model, "%s", message);
   g_clear_error(error);
   return succeeded;
 }
