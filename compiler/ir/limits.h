@@ -14,7 +14,7 @@ enum {
   MAX_LIST_NESTING = 32,
   MAX_DEPTH = 1000,
   MAX_PATH_BYTES = 1024,
-  // These two keep the longest road to a refusal under a second.
+  // These two keep the longest road to a refusal to about a second.
   MAX_NODES = 500 * 1000,
 #ifdef NSM_FUZZING
   MAX_EFFORT = 200 * 1000, // or a fuzzer would spend its time in long loops
