@@ -36,6 +36,9 @@ learns ditto-stepper "${line[@]}" steps=400 unroll=2
 
 learns ditto-pod "${tiny[@]}" batch=8 grid=8 modes=4 steps=600
 
+learns ditto-burgers width=8 levels=1 trajectories=30 batch=8 epochs=40 validate=250
+learns ditto-burgers width=8 levels=1 trajectories=30 batch=8 epochs=40 recipe=paper rate=1e-2
+
 learns fno-stepper grid=8 width=8 modes=3 layers=2 steps=200
 expect 0 data generate transport -D grid=21 -D channels=2 -D trajectories=4 --seed 1 -o finer.h5
 expect 0 eval out --data finer.h5 --device cpu --json

@@ -39,10 +39,10 @@ static void take_trained(GPtrArray *graphs, const Experiment *experiment) {
   }
 }
 
-// With the sizes of the heat equation's file.
+// One trajectory, of ten years' days.
 static char *write_stand_in(void) {
   g_autoptr(Dataset) dataset =
-      dataset_create("stand-in", 1, 627, (DataFacts){.grid = SHAPE(200), .channels = 1}, DATA_VALUES, NULL);
+      dataset_create("stand-in", 1, 3652, (DataFacts){.grid = SHAPE(200), .channels = 1}, DATA_VALUES, NULL);
   char *path = NULL;
   g_close(g_file_open_tmp("nsm-XXXXXX.h5", &path, NULL), NULL);
   assert_true(dataset_write(dataset, NULL, path, NULL));
