@@ -33,7 +33,7 @@ nsm_embed(nsm_runtime EMBEDDED_STANDALONE runtime/nsm.h runtime/prediction/pace.
           runtime/embedding/calls/* runtime/embedding/standalone/*)
 
 # It takes from nsm_runtime only the files that it uses, and so needs no library for data formats. It cannot be
-# unloaded, since GLib's idle threads outlive its handles.
+# unloaded, since GLib keeps pointers to its strings.
 set(embedding ${CMAKE_CURRENT_LIST_DIR}/embedding)
 file(GLOB call_sources CONFIGURE_DEPENDS ${embedding}/calls/*.c)
 add_library(nsm SHARED ${call_sources} ${embedding}/engine_backend.c)

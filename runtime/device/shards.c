@@ -1,5 +1,6 @@
 #include "runtime/device/shards.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 // Bytes of source. A smaller shard is not worth a compiler's start; a larger one would take seconds, during
@@ -60,14 +61,20 @@ static void destroy_shards(Shard *shards, int count) {
 
 typedef struct {
   const ShardWork *work;
+  Shard *shards;
+  int count;
+  atomic_int next; // to be begun
   GAsyncQueue *finished;
 } Batch;
 
-static void compile_shard(void *item, void *context) {
-  Shard *shard = item;
+static void *compile_shards(void *context) {
   Batch *batch = context;
-  shard->binary = batch->work->compile(batch->work->compiler, shard->source->str, &shard->error);
-  g_async_queue_push(batch->finished, shard);
+  for (int i = batch->next++; i < batch->count; i = batch->next++) {
+    Shard *shard = &batch->shards[i];
+    shard->binary = batch->work->compile(batch->work->compiler, shard->source->str, &shard->error);
+    g_async_queue_push(batch->finished, shard);
+  }
+  return NULL;
 }
 
 static bool accept_next(const Batch *batch, GError **error) {
@@ -83,18 +90,17 @@ bool compile_in_shards(const Program *program, const GArray *kernels, const Shar
     return true;
   int count = count_shards(program, kernels, work->jobs);
   g_autoptr(GAsyncQueue) finished = g_async_queue_new();
-  Batch batch = {.work = work, .finished = finished};
-  GThreadPool *threads = g_thread_pool_new(compile_shard, &batch, MIN(work->jobs, count), FALSE, error);
-  if (!threads)
-    return false;
-
-  Shard *shards = deal(program, kernels, count);
+  Batch batch = {work, deal(program, kernels, count), count, .finished = finished};
+  // Not a GThreadPool: GLib keeps its idle threads, and in a forked child would wait for them for ever.
+  g_autofree GThread **threads = g_new0(GThread *, work->jobs);
   bool ok = true;
-  for (int i = 0; ok && i < count; i++)
-    ok = g_thread_pool_push(threads, &shards[i], error);
+  for (int i = 0; ok && i < MIN(work->jobs, count); i++)
+    ok = (threads[i] = g_thread_try_new("nsm-compiler", compile_shards, &batch, error));
   for (int i = 0; ok && i < count; i++)
     ok = accept_next(&batch, error);
-  g_thread_pool_free(threads, TRUE, TRUE); // drops the shards not yet begun, and waits for the others
-  destroy_shards(shards, count);
+  batch.next = count; // drops the shards not yet begun
+  for (int i = 0; i < work->jobs && threads[i]; i++)
+    g_thread_join(threads[i]);
+  destroy_shards(batch.shards, count);
   return ok;
 }

@@ -10,6 +10,7 @@
 #include <fcntl.h>
 #include <fenv.h>
 #include <glib/gstdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { POINTS = 5 * 3, VALUES = POINTS * CHANNELS };
@@ -252,6 +253,30 @@ static void the_floating_point_mode_is_the_callers(G_GNUC_UNUSED void **state) {
   check_mode_is_kept(&nsm, "model", 2);
 }
 
+static bool loads_with_cache(const char *folder) {
+  g_autofree char *shared = g_strdup(g_getenv("NSM_CACHE_DIR"));
+  g_setenv("NSM_CACHE_DIR", folder, true);
+  nsm_model *model = nsm.load("model", NULL);
+  bool is_loaded = !nsm.error(model);
+  nsm.free(model);
+  g_setenv("NSM_CACHE_DIR", shared ? shared : "", true);
+  return is_loaded;
+}
+
+// As Python's multiprocessing does. Empty caches make both processes compile.
+static void a_forked_child_can_load(G_GNUC_UNUSED void **state) {
+  enum { SECONDS_TO_HANG = 120 };
+  assert_true(loads_with_cache("parent_cache"));
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(SECONDS_TO_HANG);
+    _exit(!loads_with_cache("child_cache"));
+  }
+  int status = -1;
+  assert_int_equal(waitpid(child, &status, 0), child);
+  assert_int_equal(status, 0);
+}
+
 // ---- Exports
 
 static void an_export_has_the_same_manners(G_GNUC_UNUSED void **state) {
@@ -288,6 +313,7 @@ int main(void) {
       cmocka_unit_test(points_can_move_between_calls),
       cmocka_unit_test(handles_work_side_by_side),
       cmocka_unit_test(the_floating_point_mode_is_the_callers),
+      cmocka_unit_test(a_forked_child_can_load),
       cmocka_unit_test(an_export_has_the_same_manners),
   };
   return cmocka_run_group_tests(tests, train_model, leave_scratch_folder);
