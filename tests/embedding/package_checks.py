@@ -63,6 +63,11 @@ class Package(unittest.TestCase):
         with nsm.Model("exported", library="exported/libnsm.so") as exported:
             np.testing.assert_array_equal(exported.predict(START, self.time), self.model.predict(START, self.time))
 
+    def test_masked_values_are_not_taken_for_numbers(self) -> None:
+        self.assertRaisesRegex(ValueError, "masked values", self.model.set, "start", np.ma.masked_less(START, 0))
+        whole = np.ma.masked_less(START, -100)
+        np.testing.assert_array_equal(self.model.predict(whole, self.time), self.model.predict(START, self.time))
+
     def test_mistakes_are_exceptions(self) -> None:
         model = self.model
         self.assertRaisesRegex(ValueError, r"needs \(12, 8, 2\)", model.predict, START.transpose(1, 0, 2), self.time)

@@ -143,6 +143,9 @@ class Model:
         self.close()
 
     def _as_input(self, name: str, values: ArrayLike) -> NDArray[Any]:
+        # netCDF4 gives such arrays, and np.asarray would uncover their fill values.
+        if hasattr(values, "mask") and np.ma.is_masked(values):
+            raise ValueError(f"{name} has masked values: fill them, and for missing points use the option masked")
         given = np.asarray(values)
         wanted = self.shapes.get(name, given.shape)  # libnsm says why it has no such array
         if given.shape != wanted and _without_ones(given.shape) != _without_ones(wanted):
