@@ -1,5 +1,7 @@
 """The Python package on the model in out/stepper, and both bindings against nsm.h: INCLUDE_FOLDER"""
 
+import copy
+import pickle
 import re
 import sys
 import unittest
@@ -67,6 +69,10 @@ class Package(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "masked values", self.model.set, "start", np.ma.masked_less(START, 0))
         whole = np.ma.masked_less(START, -100)
         np.testing.assert_array_equal(self.model.predict(whole, self.time), self.model.predict(START, self.time))
+
+    def test_a_handle_has_one_owner(self) -> None:
+        for duplicate in (copy.copy, copy.deepcopy, pickle.dumps):
+            self.assertRaisesRegex(TypeError, "load one in each", duplicate, self.model)
 
     def test_mistakes_are_exceptions(self) -> None:
         model = self.model

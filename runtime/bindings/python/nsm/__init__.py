@@ -11,7 +11,7 @@ import os
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -141,6 +141,10 @@ class Model:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __reduce__(self) -> NoReturn:
+        """A copy would share the handle, and go on using it once it was freed."""
+        raise TypeError("a Model cannot be copied or pickled: load one in each thread or process")
 
     def _as_input(self, name: str, values: ArrayLike) -> NDArray[Any]:
         # netCDF4 gives such arrays, and np.asarray would uncover their fill values.
