@@ -1,5 +1,6 @@
 #include "runtime/files/model_file.h"
 
+#include "compiler/print/page.h"
 #include "runtime/data/dataset.h"
 #include "runtime/files/json.h"
 #include "runtime/files/safetensors.h"
@@ -8,9 +9,29 @@
 #define MODULE_KEY "nsm.module"
 #define DATA_KEY "nsm.data"
 #define PROTOCOL_KEY "nsm.protocol"
+#define NAMES_KEY "nsm.names"
 
 static json_t *count_or_null(int64_t count) {
   return count ? json_integer(count) : json_null();
+}
+
+static json_t *list_names(GStrv names) {
+  json_t *list = json_array();
+  for (; names && *names; names++)
+    json_array_append_new(list, json_of_bytes(*names));
+  return list;
+}
+
+static json_t *describe_names(const Provenance *provenance) {
+  json_t *channels = json_array();
+  for (guint i = 0; i < provenance->channels->len; i++) {
+    const char *name = provenance->channels->pdata[i], *units = provenance->units->pdata[i];
+    g_autofree char *label = units && *units ? g_strdup_printf("%s (%s)", name, units) : g_strdup(name);
+    json_array_append_new(channels, json_of_bytes(label));
+  }
+  return json_pack("{s:o, s:o, s:o}", "channels", channels, "parameters",
+                   list_names(provenance->layout.parameters), "statics",
+                   list_names(provenance->layout.statics));
 }
 
 bool model_file_write(const ModelDescription *description, TensorSet *set, const char *path, GError **error) {
@@ -30,6 +51,8 @@ bool model_file_write(const ModelDescription *description, TensorSet *set, const
   tensors_set_entry(set, MODULE_KEY, module_save(description->module));
   tensors_set_entry(set, DATA_KEY, data);
   tensors_set_entry(set, PROTOCOL_KEY, protocol);
+  if (description->provenance)
+    tensors_set_entry(set, NAMES_KEY, describe_names(description->provenance));
   return tensors_check_finite(set, error) && safetensors_write(set, path, error);
 }
 
@@ -121,6 +144,15 @@ ModelFile *model_file_read(const char *path, GError **error) {
     return g_steal_pointer(&model);
   g_prefix_error(error, "%s: ", path);
   return NULL;
+}
+
+char *model_file_names(const ModelFile *model, const char *kind) {
+  g_autoptr(JsonValue) names = tensors_entry(model->tensors, NAMES_KEY);
+  const json_t *list = json_object_get(names, kind);
+  GString *text = g_string_new(NULL);
+  for (size_t i = 0; json_is_string(json_array_get(list, i)); i++)
+    g_string_append_printf(text, "%s%s", i ? ", " : "", json_string_value(json_array_get(list, i)));
+  return g_string_free(text, false);
 }
 
 void model_file_destroy(ModelFile *model) {

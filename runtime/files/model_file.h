@@ -2,8 +2,8 @@
 // source and how it is evaluated. docs/commands.md describes the format.
 #pragma once
 
-#include "runtime/data/layout.h"
 #include "runtime/data/protocol.h"
+#include "runtime/data/provenance.h"
 #include "runtime/files/tensors.h"
 #include "runtime/prediction/timeline.h"
 
@@ -19,6 +19,7 @@ typedef struct {
   Layout layout;     // of the data that it was trained on
   Protocol protocol; // without the split
   Cadence cadence;
+  const Provenance *provenance; // for writing only; NULL if the data came from no file
 } ModelDescription;
 
 // Adds metadata to the set, which has the parameters and the DATA_* variables. They must be finite.
@@ -30,5 +31,8 @@ typedef struct {
 } ModelFile;
 
 ModelFile *model_file_read(const char *path, GError **error);
+// Those of its "channels", "parameters" or "statics", as in "p (Pa), T (K)"; empty if the file has none. The
+// caller frees them.
+char *model_file_names(const ModelFile *model, const char *kind);
 void model_file_destroy(ModelFile *model);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModelFile, model_file_destroy)

@@ -42,7 +42,8 @@ bool checkpointer_open(Checkpointer *checkpointer, const Experiment *experiment,
                       .facts = experiment->dataset->facts,
                       .layout = experiment->layout,
                       .protocol = experiment->protocol,
-                      .cadence = plan->cadence},
+                      .cadence = plan->cadence,
+                      .provenance = experiment->dataset->provenance},
                      describe_run(experiment->module, experiment->dataset, settings->seed, settings->minutes),
                      .written_at = seconds_now()};
   return !settings->resume || resume(checkpointer, error);
