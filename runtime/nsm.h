@@ -78,6 +78,11 @@ enum { NSM_MAX_RANK = 6 };
 int nsm_shape(const nsm_model *model, nsm_array array, int64_t shape[NSM_MAX_RANK]);
 int64_t nsm_size(const nsm_model *model, nsm_array array);
 
+// What lies along the last axis of NSM_START, NSM_FIELD, NSM_PARAMETERS or NSM_STATICS, as the file of
+// training data named it: "p (Pa), v[0] (m/s), v[1] (m/s)". Empty for other arrays, and if the model does not
+// know.
+const char *nsm_names(const nsm_model *model, nsm_array array);
+
 // The time between the model's steps, and between the frames of a history; 0 if it has neither.
 double nsm_time_step(const nsm_model *model);
 // The longest lead time that it was trained on.

@@ -6,7 +6,7 @@ module nsm
   use, intrinsic :: iso_c_binding
   implicit none
   private
-  public :: nsm_model, nsm_options, nsm_load, nsm_free, nsm_error, nsm_describe, nsm_shape
+  public :: nsm_model, nsm_options, nsm_load, nsm_free, nsm_error, nsm_describe, nsm_shape, nsm_names
   public :: nsm_time_step, nsm_duration, nsm_predict, nsm_set, nsm_step, nsm_get, nsm_seed
 
   integer(c_int), parameter, public :: NSM_CPU = 0, NSM_CUDA = 1
@@ -92,6 +92,11 @@ module nsm
       import
       type(c_ptr), value :: model
     end function
+    pure type(c_ptr) function c_names(model, array) bind(c, name="nsm_names")
+      import
+      type(c_ptr), value :: model
+      integer(c_int), value :: array
+    end function
     integer(c_int) function c_shape(model, array, sizes) bind(c, name="nsm_shape")
       import
       type(c_ptr), value :: model
@@ -150,6 +155,13 @@ contains
     type(nsm_model), intent(in) :: model
     character(c_strlen(c_describe(model%handle))) :: description
     call copy_text(c_describe(model%handle), description)
+  end function
+
+  function nsm_names(model, array) result(names)
+    type(nsm_model), intent(in) :: model
+    integer(c_int), intent(in) :: array
+    character(c_strlen(c_names(model%handle, array))) :: names
+    call copy_text(c_names(model%handle, array), names)
   end function
 
   subroutine copy_text(from, text)

@@ -269,6 +269,18 @@ static void describe_arrays(Designer *self) {
     describe_array(self, NSM_TIMES, BUFFER_LEAD_TIMES, SCALAR_SHAPE, SHAPE(blueprint->frames));
 }
 
+// A list that does not fit ends in dots.
+static void name_arrays(Designer *self) {
+  static const char *const KINDS[] = {
+      [NSM_START] = "channels", [NSM_PARAMETERS] = "parameters", [NSM_STATICS] = "statics"};
+  enum { ROOM = sizeof self->blueprint->names[0] };
+  for (nsm_array array = NSM_START; array <= NSM_STATICS; array++) {
+    g_autofree char *list = model_file_names(self->model, KINDS[array]);
+    if (g_strlcpy(self->blueprint->names[array], list, ROOM) >= ROOM)
+      memcpy(self->blueprint->names[array] + ROOM - sizeof "...", "...", sizeof "...");
+  }
+}
+
 // ---- Defaults
 
 static bool write_default(const Designer *self, Buffer buffer, const float *values, GError **error) {
@@ -312,6 +324,7 @@ static bool lay_out(Designer *self, GError **error) {
     return false;
   add_host_buffers(self);
   describe_arrays(self);
+  name_arrays(self);
   return true;
 }
 

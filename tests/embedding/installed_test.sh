@@ -55,6 +55,12 @@ done <<< "$commands"
 
 # ---- The examples
 expect 0 run "$examples/stepper.nsm" -D steps=30 --device cpu -o out/stepper
+$python -c '
+import h5py, numpy
+with h5py.File("named.h5", "w") as file:
+    file["pressure"], file["velocity"] = numpy.random.default_rng(0).normal(size=(2, 10, 3, 12, 8))
+    file["pressure"].attrs["units"] = "Pa"'
+expect 0 train "$examples/stepper.nsm" -D steps=1 --device cpu --data named.h5 --fields pressure,velocity --axes n,t,x,y -o out/named
 
 read -ra flags <<< "$(pkg-config --cflags --libs nsm) $LDFLAGS"
 quietly cc "$examples/rollout.c" "${flags[@]}" -lm -o rollout

@@ -72,6 +72,12 @@ static void a_model_tells_what_it_takes(G_GNUC_UNUSED void **state) {
   assert_shape(model, NSM_LATENT, SCALAR_SHAPE);
   assert_shape(stepper, NSM_LATENT, SHAPE(4, 5, 3, CHANNELS));
   assert_shape(stepper, NSM_STATICS, SCALAR_SHAPE);
+  assert_string_equal(nsm.names(model, NSM_FIELD), "u[0], u[1]");
+  assert_string_equal(nsm.names(model, NSM_PARAMETERS), "parameters");
+  assert_string_equal(nsm.names(model, NSM_STATICS), "statics");
+  assert_string_equal(nsm.names(model, NSM_POINTS), "");
+  assert_string_equal(nsm.names(stepper, NSM_STATICS), "");
+  assert_string_equal(nsm.names(NULL, NSM_START), "");
   assert_true(nsm.time_step(model) == 0 && nsm.duration(model) == 2 * FRAME_TIME &&
               nsm.time_step(stepper) == FRAME_TIME);
   nsm.free(model);

@@ -11,6 +11,11 @@ program module_checks
   if (index(nsm_error(model), "absent") == 0) error stop "a missing file has no message"
   call nsm_free(model)
 
+  model = nsm_load("out/named")
+  if (nsm_names(model, NSM_START) /= "pressure (Pa), velocity") error stop "the names are wrong"
+  if (len(nsm_names(model, NSM_STATICS)) /= 0) error stop "there are static fields"
+  call nsm_free(model)
+
   model = nsm_load("out/stepper", nsm_options(batch=1, gradient_steps=1))
   if (nsm_error(model) /= "" .or. any(nsm_shape(model, NSM_WEIGHTS) /= [2, 8, 12, 1])) error stop "the shape is wrong"
   if (index(nsm_describe(model), "CPU, 1 thread, ") /= 1) error stop "the description is wrong"

@@ -1,4 +1,4 @@
-"""The Python package on the model in out/stepper, and both bindings against nsm.h: INCLUDE_FOLDER"""
+"""The Python package on the models in out/, and both bindings against nsm.h: INCLUDE_FOLDER"""
 
 import copy
 import pickle
@@ -49,6 +49,10 @@ class Package(unittest.TestCase):
         self.assertEqual(self.model.predict(START.astype(np.float32), self.time).dtype, np.float32)
         for start in (np.asfortranarray(START), START.astype(">f4"), START.tolist(), START[None]):
             np.testing.assert_array_equal(self.model.predict(start, self.time), wanted)
+
+    def test_channels_have_names(self) -> None:
+        with nsm.Model("out/named") as model:
+            self.assertEqual(model.names, dict.fromkeys(("start", "field"), "pressure (Pa), velocity"))
 
     def test_threads_are_the_callers_choice(self) -> None:
         with nsm.Model("out/stepper", threads=3) as model:

@@ -67,6 +67,7 @@ typedef struct {
   bool is_random[MAP_COUNT];
   int64_t floats[BUFFER_COUNT]; // 0 for a buffer that the model has no use for
   ArrayLayout arrays[NSM_ARRAY_COUNT];
+  char names[NSM_STATICS + 1][4096]; // for nsm_names; those of the start are the field's too
 } Blueprint;
 
 static inline bool has_map(const Blueprint *blueprint, Map map) {

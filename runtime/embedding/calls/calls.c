@@ -127,6 +127,11 @@ int64_t nsm_size(const nsm_model *model, nsm_array array) {
   return layout ? layout->rows * layout->width : 0;
 }
 
+const char *nsm_names(const nsm_model *model, nsm_array array) {
+  array = array == NSM_FIELD ? NSM_START : array;
+  return find_array(model, array) && array <= NSM_STATICS ? model->blueprint.names[array] : "";
+}
+
 double nsm_time_step(const nsm_model *model) {
   return is_usable(model) ? model->blueprint.time_step : 0;
 }

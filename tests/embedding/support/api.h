@@ -6,7 +6,7 @@
 // clang-format off
 #define API_FUNCTIONS(X)                                                                        \
   X(load) X(free) X(error) X(shape) X(size) X(time_step) X(duration) X(predict) X(step) X(seed) \
-  X(set) X(set_double) X(set_device) X(get) X(get_double) X(get_device)
+  X(names) X(set) X(set_double) X(set_device) X(get) X(get_double) X(get_device)
 // clang-format on
 
 typedef struct {

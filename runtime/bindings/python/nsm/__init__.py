@@ -52,6 +52,7 @@ class Model:
     """One handle. Its calls release the interpreter's lock, so threads with a Model each work side by side.
 
     `shapes` has the shape of each array that the model takes or gives. Axes of length 1 may be left out of inputs.
+    `names` says what lies along the last axis of the fields, parameters and statics.
     `library` is the path of libnsm.so, or of an exported model's.
     """
 
@@ -95,10 +96,13 @@ class Model:
         if self._library.nsm_error(self._handle):
             raise self._failure()
         self.shapes: dict[str, tuple[int, ...]] = {}
+        self.names: dict[str, str] = {}
         sizes = (ctypes.c_int64 * MAX_RANK)()
         for number, name in enumerate(ARRAYS):
             if rank := self._library.nsm_shape(self._handle, number, sizes):
                 self.shapes[name] = tuple(sizes[:rank])
+            if names := self._library.nsm_names(self._handle, number):
+                self.names[name] = names.decode(errors="replace")
         self.description: str = self._library.nsm_describe(self._handle).decode(errors="replace")
         self.time_step: float = self._library.nsm_time_step(self._handle)
         self.duration: float = self._library.nsm_duration(self._handle)

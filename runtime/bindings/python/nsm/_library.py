@@ -56,6 +56,7 @@ _SIGNATURES: dict[str, tuple[object, Sequence[type]]] = {
     "error": (c_char_p, [c_void_p]),
     "describe": (c_char_p, [c_void_p]),
     "shape": (c_int, [c_void_p, c_int, POINTER(c_int64)]),
+    "names": (c_char_p, [c_void_p, c_int]),
     "time_step": (c_double, [c_void_p]),
     "duration": (c_double, [c_void_p]),
     "predict": _PREDICT,
