@@ -141,7 +141,7 @@ static void check_wrong_calls(void) {
   assert_true(nsm.predict(model, start, 0.2, field) == 0 && set_case(&nsm, model));
   REFUSED(nsm.get(model, NSM_START_GRADIENT, field), "have not been set since");
   start[VALUES - 1] = NAN;
-  REFUSED(nsm.predict(model, start, 1, field), "NSM_FIELD is not finite");
+  REFUSED(nsm.predict(model, start, 1, field), "NSM_FIELD is not finite: an input has NaN");
   nsm.free(model);
 }
 

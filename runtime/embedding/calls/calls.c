@@ -211,7 +211,9 @@ static bool get_array(nsm_model *model, nsm_array array, void *values, Form form
   // A start comes back as it was given, with its missing values.
   bool is_given = array == NSM_FIELD && is_state && model->journey.runs == 0;
   return read_array(model, array, from, values, form, &is_finite) &&
-         (is_finite || is_given || refuse(model, "%s is not finite", ARRAY_NAMES[array]));
+         (is_finite || is_given ||
+          refuse(model, "%s is not finite: an input has NaN or infinity, or the model has diverged",
+                 ARRAY_NAMES[array]));
 }
 
 // ---- Work
