@@ -149,7 +149,10 @@ static void append_own_source(GString *out, const char *name) {
 static void write_calls(GString *file) {
   static const char *const HEADERS[] = {"exact_math.h", "pace.h",   "blueprint.h",
                                         "handle.h",     "tables.h", "denormals.h"};
-  g_string_append(file, "// " BANNER "#include \"nsm.h\"\n\n#define IS_EXPORT\n\n");
+  g_string_append(
+      file, "// " BANNER
+            "#undef _GNU_SOURCE\n#define _GNU_SOURCE 1 // for aligned_alloc and madvise, under any -std\n\n"
+            "#include \"nsm.h\"\n\n#define IS_EXPORT\n\n");
   for (size_t i = 0; i < G_N_ELEMENTS(HEADERS); i++)
     append_own_source(file, HEADERS[i]);
   for (const EmbeddedFile *source = EMBEDDED_STANDALONE; source->name; source++)
