@@ -30,7 +30,7 @@ if(NOT NSM_NVRTC_LIBRARY)
 endif()
 
 nsm_embed(nsm_runtime EMBEDDED_STANDALONE runtime/nsm.h runtime/prediction/pace.h runtime/device/cpu/denormals.h
-          runtime/embedding/calls/* runtime/embedding/standalone/*)
+          runtime/bindings/nsm.f90 runtime/embedding/calls/* runtime/embedding/standalone/*)
 
 # It takes from nsm_runtime only the files that it uses, and so needs no library for data formats. It cannot be
 # unloaded, since GLib keeps pointers to its strings.

@@ -9,9 +9,9 @@
 
 extern const EmbeddedFile EMBEDDED_STANDALONE[];
 
-enum { FILE_WEIGHTS, FILE_HEADER, FILE_CALLS, FILE_KERNELS, FILE_MAKEFILE };
-const char *const EXPORTED_NAMES[EXPORTED_FILES] = {WEIGHTS_NAME, "nsm.h", "nsm.c", "nsm_kernels.c",
-                                                    "Makefile"};
+enum { FILE_WEIGHTS, FILE_HEADER, FILE_CALLS, FILE_KERNELS, FILE_MAKEFILE, FILE_FORTRAN };
+const char *const EXPORTED_NAMES[EXPORTED_FILES] = {WEIGHTS_NAME,    "nsm.h",    "nsm.c",
+                                                    "nsm_kernels.c", "Makefile", "nsm.f90"};
 
 #define BANNER "Written by `nsmc export`, version " NSM_VERSION ". Export again rather than edit it.\n"
 
@@ -192,8 +192,9 @@ void export_design(const Design *design, GString *files[EXPORTED_FILES]) {
   g_assert(target.dialect == DIALECT_C && target.workers == 1);
   for (int i = 0; i < EXPORTED_FILES; i++)
     files[i] = g_string_new(NULL);
-  g_string_append(files[FILE_HEADER], embedded_text(EMBEDDED_STANDALONE, "nsm.h"));
-  g_string_append(files[FILE_MAKEFILE], embedded_text(EMBEDDED_STANDALONE, "Makefile"));
+  const int copied[] = {FILE_HEADER, FILE_MAKEFILE, FILE_FORTRAN};
+  for (size_t i = 0; i < G_N_ELEMENTS(copied); i++)
+    g_string_append(files[copied[i]], embedded_text(EMBEDDED_STANDALONE, EXPORTED_NAMES[copied[i]]));
   write_calls(files[FILE_CALLS]);
 
   g_autoptr(GHashTable) places = table_by_name(), kernels = table_by_name(), read_by_setup = table_by_name();

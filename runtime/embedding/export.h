@@ -3,7 +3,7 @@
 
 #include "runtime/embedding/design.h"
 
-enum { EXPORTED_FILES = 5 };
+enum { EXPORTED_FILES = 6 };
 
 extern const char *const EXPORTED_NAMES[EXPORTED_FILES];
 

@@ -81,6 +81,8 @@ quietly make -C exported LDFLAGS=
 quietly cc -Iexported "$examples/rollout.c" exported/libnsm.a -lm -o standalone
 NSM_CC=/absent ./standalone exported > exported.txt
 cmp exported.txt pkg-config.txt
+quietly gfortran exported/nsm.f90 "$examples/rollout.f90" exported/libnsm.a -o standalone
+./standalone exported | cmp - fortran.txt
 quietly cc -std=c99 -Wall -Werror -fsyntax-only exported/*.c
 if cc -ffast-math -fsyntax-only exported/nsm_kernels.c 2> stderr; then fail "-ffast-math is not refused"; fi
 says stderr 'without -ffast-math'
