@@ -5,7 +5,7 @@
 source "$(dirname "$0")/../commands/common.sh"
 
 python=/usr/bin/python3 # the one that the system's packages are for
-$python -c 'import h5py, pip, flit_core' && command -v gfortran make groff || exit 77
+$python -c 'import h5py, pip, flit_core' && command -v gfortran make groff vim || exit 77
 
 quietly() { "$@" > stdout 2> stderr || fail "$* failed"; }
 
@@ -52,6 +52,12 @@ while read -ra words; do
 done <<< "$commands"
 [[ $(offers pre) == predict && $(offers run --device c) == "cpu cuda" && $(offers run --device =) == "auto cpu cuda" ]]
 [[ $(offers dump --stage si) == simplified && -z $(offers run tin) ]]
+
+# ---- The editors
+diff -r "$root/tools/editors/vscode" "$prefix/share/nsmc/vscode"
+quietly vim -es -N -n -i NONE -u NONE --cmd "set packpath=prefix/share/vim/vimfiles | filetype plugin on | syntax on | packloadall" \
+  -c "call writefile([b:current_syntax, exists(':NsmFormat')], 'in_vim')" -c 'qall!' tiny.nsm < /dev/null
+[[ $(xargs < in_vim) == 'nsm 2' ]] || fail "Vim lacks the plugin"
 
 # ---- The examples
 expect 0 run "$examples/stepper.nsm" -D steps=30 --device cpu -o out/stepper

@@ -16,6 +16,7 @@ fi
 need git has_command git
 need dpkg-dev has_command dpkg-shlibdeps
 need file has_command file
+need vim has_command vim
 install_needed
 
 as_root=()
@@ -50,3 +51,6 @@ trap '"${as_root[@]}" dpkg --purge nsmc; rm -rf "$scratch"' EXIT
 dpkg-deb --field package/nsmc_*.deb Depends Recommends
 "${as_root[@]}" dpkg --install package/nsmc_*.deb
 try /usr
+# Vim finds the plugin by itself.
+vim -es -N -n -i NONE -u NORC --cmd 'filetype on' -c 'if &filetype != "nsm" | cquit | endif' -c quit \
+  /usr/share/nsmc/models/nn.nsm < /dev/null

@@ -11,6 +11,8 @@ install(TARGETS nsmc nsm EXPORT nsmTargets INCLUDES DESTINATION ${CMAKE_INSTALL_
 install(FILES runtime/bindings/nsm.f90 TYPE INCLUDE)
 install(DIRECTORY models examples runtime/bindings/python DESTINATION ${own_data}
         PATTERN __pycache__ EXCLUDE PATTERN *.h5 EXCLUDE)
+install(DIRECTORY tools/editors/vim/ DESTINATION ${CMAKE_INSTALL_DATADIR}/vim/vimfiles/pack/nsmc/start/nsm)
+install(DIRECTORY tools/editors/vscode DESTINATION ${own_data})
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 
