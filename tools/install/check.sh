@@ -48,7 +48,8 @@ PATH=$scratch/prefix/bin:$PATH PKG_CONFIG_PATH=$libraries/pkgconfig LD_LIBRARY_P
 rm -rf prefix
 
 trap '"${as_root[@]}" dpkg --purge nsmc; rm -rf "$scratch"' EXIT
-dpkg-deb --field package/nsmc_*.deb Depends Recommends
+dpkg-deb --field package/nsmc_*.deb Depends Recommends Suggests
+[[ $(dpkg-deb --field package/nsmc_*.deb Depends) != *mpi* && $(dpkg-deb --field package/nsmc_*.deb Recommends) == *graphviz* ]] || exit 1
 "${as_root[@]}" dpkg --install package/nsmc_*.deb
 try /usr
 # Vim finds the plugin by itself.

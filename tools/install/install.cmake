@@ -43,8 +43,10 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-# No link shows these: kernels are compiled when they are first needed, and NetCDF is loaded then.
+# No link shows these: kernels are compiled when they are first needed, NetCDF is loaded then, and the viewer runs dot.
 string(REPLACE ".so." "" netcdf_package ${netcdf_name})
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc | clang, libc6-dev")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ${netcdf_package})
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "${netcdf_package}, graphviz")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS openmpi-bin)
+set(CPACK_PRE_BUILD_SCRIPTS ${templates}/without_mpi.cmake)
 include(CPack)
