@@ -39,6 +39,8 @@ offers() {
 source "$prefix/share/bash-completion/completions/nsmc"
 groff -man -ww -Tascii -P-cbou -rLL=200n "$prefix/share/man/man1/nsmc.1" > manual 2> stderr
 [[ ! -s stderr ]] || fail "the manual has mistakes"
+grep -rhoE --include='*.c' '"NSM_[A-Z0-9_]+"' "$root"/{compiler,runtime,tools} | tr -d '"' | sort -u > variables
+while read -r variable; do says manual "$variable\b"; done < variables
 commands=$("$nsmc" --help | grep '^  ' | cut -c3-16)
 [[ $(wc -l <<< "$commands") -ge 14 ]]
 while read -ra words; do

@@ -31,6 +31,18 @@ The folder of compiled kernels and generated data. Default: nsmc under XDG_CACHE
 .TP
 .B NSM_CC
 The C compiler that builds the kernels. Default: cc.
+.TP
+.B NSM_DATA_MEMORY
+Arrays of more than so many MiB stay on disk. Default: 256.
+.TP
+.B NSM_NO_AVX512
+If it is set, kernels use AVX2 at most.
+.TP
+.BR NSM_CUDA_DRIVER ", " NSM_NVRTC ", " NSM_CUBLASLT ", " NSM_NCCL
+The paths of those libraries, if the loader does not find them.
+.TP
+.B NSM_MPI
+The path of the module for MPI.
 .SH EXIT STATUS
 1 for an error in a source, a file or a device, and 2 for a wrong command line.
 .SH SEE ALSO
