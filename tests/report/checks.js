@@ -142,6 +142,11 @@ const CHECKS = {
   },
 
   cloud() {
+    const ticks = (range, most, log) => String(makeScale(range, { log }).ticks(most).map(tick => tick.text));
+    check(ticks([-320, 320], 3) === "−200,0,200", "a short axis has several numbers");
+    check(ticks([8e-4, 1.1e-3], 3) === "0.0008,0.0009,0.001,0.0011", "small numbers have one notation");
+    check(ticks([4e-5, 1.5e-3], 8, true) === "5×10⁻⁵,10⁻⁴,2×10⁻⁴,5×10⁻⁴,10⁻³", "so have smaller ones");
+    check(ticks([1e-4, 1], 4, true) === "10⁻⁴,10⁻³,10⁻²,10⁻¹,10⁰", "and powers of ten");
     check(
       PAGE_DATA.films[0].views.every(view => view.scattered && view.count === 63),
       "a slice has a fifth of the points",

@@ -7,8 +7,9 @@ const INK = "#1c2330",
 
 const superscript = whole => [...String(whole)].map(digit => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit] ?? "⁻").join("");
 
-// To so many significant digits. With `trim`, zeros at the end go.
-function formatNumber(value, digits = 3, trim = false) {
+// To so many significant digits. With `trim`, zeros at the end go. `plain` says whether to do without a power of
+// ten; by default the number's size does.
+function formatNumber(value, digits = 3, trim = false, plain = undefined) {
   if (!Number.isFinite(value)) return "–";
   if (value === 0) return "0";
   const [mantissa, exponent] = value
@@ -17,7 +18,7 @@ function formatNumber(value, digits = 3, trim = false) {
     .map(Number);
   const show = (number, decimals) =>
     String(trim ? Number(number.toFixed(decimals)) : number.toFixed(decimals)).replace("-", "−");
-  return exponent >= -3 && exponent < 6
+  return (plain ?? (exponent >= -3 && exponent < 6))
     ? show(Number(value.toPrecision(digits)), Math.max(digits - 1 - exponent, 0))
     : `${show(mantissa, digits - 1)}×10${superscript(exponent)}`.replace(/^(−?)1×/, "$1");
 }
@@ -48,7 +49,9 @@ function roundTicks(low, high, most) {
     unit = 10 ** Math.floor(Math.log10(least));
   const step = unit * [1, 2, 5, 10].find(factor => factor * unit >= least * 0.999);
   const first = Math.ceil(low / step - 1e-3);
-  return Array.from({ length: Math.floor(high / step + 1e-3) - first + 1 }, (_, i) => (first + i) * step);
+  const length = Math.floor(high / step + 1e-3) - first + 1;
+  // One number gives no scale.
+  return length < 2 ? roundTicks(low, high, most + 1) : Array.from({ length }, (_, i) => (first + i) * step);
 }
 
 function logarithmicTicks(low, high, most) {
@@ -71,11 +74,14 @@ function makeScale([low, high], { log = false, margin = 0 } = {}) {
   [from, to] = [from - room, to + room];
   const ticks = most => {
     const values = (log ? logarithmicTicks : roundTicks)(unwarp(from), unwarp(to), most);
-    const asPowers =
-      log && values.some(value => value < 1e-3) && values.every(value => Number.isInteger(Math.log10(value)));
+    const isPowers = log && values.every(value => Number.isInteger(Math.log10(value)));
+    // All in one notation.
+    const plain = values
+      .map(Math.abs)
+      .every(size => size === 0 || (size > (isPowers ? 9e-4 : 9e-5) && size < 1e6));
     return values.map(value => ({
       share: (warp(value) - from) / (to - from),
-      text: asPowers ? `10${superscript(Math.log10(value))}` : formatNumber(value, 11, true),
+      text: formatNumber(value, 11, true, plain),
     }));
   };
   return {
