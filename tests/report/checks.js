@@ -109,6 +109,7 @@ const CHECKS = {
     await new Promise(resume => setTimeout(resume, 1200));
     document.querySelector("#fields header button").click();
     check(document.querySelector("#fields output").value === "3 hours", "playing moves the slider");
+    says("Truth, prediction and error", "Truth, lead time 3 hours");
     set("fields", "Field", 1);
     for (const words of ["y (km)", "<img src=x onerror=alert(1)> (m/s)", "Spread"])
       says("Truth, prediction and error", words);

@@ -34,6 +34,7 @@ function stageOf(film, view, frame) {
       shape: 0.8,
       pick: frames => frames.flat(),
       place: "",
+      when: "",
     };
   const surface = (view.scattered ? scatteredSurface : gridSurface)(
     coordinatesOf(view),
@@ -49,6 +50,7 @@ function stageOf(film, view, frame) {
     shape: Math.min(Math.max(height / width || 1, 0.25), 2),
     pick: frames => frames[frame],
     place: `, at a lead time of ${leadTime(film, frame)}${slice}`,
+    when: `, lead time ${leadTime(film, frame)}`,
   };
 }
 
@@ -81,7 +83,7 @@ function fieldMaps(film, view, frame, { truth, prediction, error, spread }, colo
     label: withUnits(label, field.units),
   });
   const panels = present([
-    panel("Truth", truth, colours.field, field.name),
+    panel(`Truth${stage.when}`, truth, colours.field, field.name),
     panel(spread ? "Ensemble mean" : predictionName(), prediction, colours.field, field.name),
     panel("Error", error, colours.error, `${predictionName().toLowerCase()} − truth`),
     spread && panel("Spread", spread, colours.spread, "standard deviation"),
