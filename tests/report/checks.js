@@ -178,6 +178,11 @@ const CHECKS = {
       says(name, "<img src=x>");
     says("Loss", "good");
   },
+
+  units() {
+    set("scores", "Field", 2);
+    check(all("#scores th")[2].textContent === "MSE ((m/s)²)", "the table has the field's units");
+  },
 };
 
 checkDrawing();

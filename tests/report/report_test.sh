@@ -53,6 +53,9 @@ says stdout "^ *$(printf %.4g "$(figure good/metrics.json persistence_relative_l
 [[ ! -s stderr ]] || fail "a warning for runs of one test"
 browse comparison comparison.html
 
+expect 0 compare scored/plane scored/plane/metrics.json -o units.html
+browse units units.html
+
 expect 0 compare good scored/line
 says stderr 'good and scored/line were scored on different data'
 if grep -q persistence stdout; then fail "one baseline for two tests"; fi

@@ -86,7 +86,8 @@ function tableOfRuns(figuresOf) {
       "persistence",
       ...metrics.map(({ key }) => formatMetric(key, figuresOf(runs[0])[`persistence_${key}`])),
     ]);
-  return table(["run", ...metrics.map(({ title }) => title)], rows);
+  const units = !PAGE_DATA.tests_differ && figuresOf(runs[0]).units;
+  return table(["run", ...metrics.map(({ title, power }) => withUnits(title, units, power))], rows);
 }
 
 function errorsOfRuns() {
