@@ -143,6 +143,9 @@ const CHECKS = {
   },
 
   cloud() {
+    const setting = { ...PAGE_DATA.setting, constants: { unit: 1 / 3, steps: 1234567 } };
+    const constants = introduction({ ...PAGE_DATA, setting })[1].textContent.replaceAll("\u00a0", " ");
+    check(constants === "unit = 0.333333, steps = 1234567", "constants are short");
     const ticks = (range, most, log) => String(makeScale(range, { log }).ticks(most).map(tick => tick.text));
     check(ticks([-320, 320], 3) === "−200,0,200", "a short axis has several numbers");
     check(ticks([8e-4, 1.1e-3], 3) === "0.0008,0.0009,0.001,0.0011", "small numbers have one notation");

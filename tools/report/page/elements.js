@@ -84,7 +84,8 @@ function slider(title, steps, label) {
     timer = timer ? clearInterval(timer) : setInterval(advance, Math.min(Math.max(5000 / steps, 60), 500));
     event.target.textContent = timer ? "Pause" : "Play";
   };
-  return { node: [html("button", { onclick: play }, "Play"), html("label", {}, title, input, output)], read };
+  const parts = [html("button", { onclick: play }, "Play"), html("label", {}, title, input, output)];
+  return { node: html("span", { class: "player" }, parts), read };
 }
 
 // The function, made to keep its last result while its arguments stay the same, as they do while a slider moves.

@@ -13,8 +13,11 @@ function introduction({ setting, runs: [{ metrics }] }) {
     setting.members > 1 && `an ensemble of ${setting.members}`,
     setting.noise > 0 && `noise of ${setting.noise} deviations on the start`,
   ]);
+  const short = (_, value) =>
+    typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(6)) : value;
+  // Lines break between constants, not inside one.
   const constants = Object.entries(setting.constants).map(
-    ([name, value]) => `${name} = ${value === null ? "none" : JSON.stringify(value)}`,
+    ([name, value]) => `${name}\u00a0=\u00a0${value === null ? "none" : JSON.stringify(value, short)}`,
   );
   return [html("p", {}, facts.join(" · ")), html("p", { class: "quiet" }, constants.join(", "))];
 }
