@@ -45,6 +45,8 @@ for (const { flops, pass } of Object.values(LAUNCHES.roots))
 const level = OPERATIONS.groups.find((group) => group.path === "down.1" && group.pass === "forward");
 check(level.ports.some((port) => port.title === "from down.0") && !level.ports.some((port) => port.title === "from stem"),
   "what several blocks compute alike belongs to none of them");
+show(LAUNCHES.items.find((launch) => launch.pass === "backward" && launch.passes === "forward"));
+check(panel().includes("computed again"), "a forward kernel says why it is in the backward pass");
 END
 opens large.js "$root/examples/bench/ditto-3d.nsm" --threads 2
 

@@ -112,8 +112,10 @@ function launchDetails(launch) {
     launch.setup && "in the setup",
     launch.library && "perhaps by cuBLASLt",
   ];
+  const isRepeated = launch.pass === "backward" && launch.passes === "forward";
+  const passes = isRepeated ? "forward, computed again for the backward pass" : launch.passes;
   return [
-    heading(launch.title, `launch ${launch.number}`, launch.passes, instanceOf(launch)),
+    heading(launch.title, `launch ${launch.number}`, passes, instanceOf(launch)),
     figures(
       [withPrefix(launch.flops, "FLOP"), "arithmetic"],
       [withPrefix(launch.bytes, "B"), "read and written"],
