@@ -166,6 +166,8 @@ static void repository(void **state G_GNUC_UNUSED) {
   glob_t found;
   glob(NSM_SOURCE_DIR "/{docs,examples,models,runtime,tests,tools}/{,*/,*/*/,*/*/*/}*.nsm", GLOB_BRACE, NULL,
        &found);
+  assert_int_equal(glob(NSM_SOURCE_DIR "/tests/frontend/cases/syntax_errors.txt", GLOB_APPEND, NULL, &found),
+                   0);
   assert_true(found.gl_pathc > 50);
   for (size_t i = 0; i < found.gl_pathc; i++) {
     const char *path = found.gl_pathv[i];
