@@ -5,12 +5,6 @@
 #include <assert.h>
 #include <string.h>
 
-// The interning table's keys are nodes, each with its number behind it.
-typedef struct {
-  Node node;
-  NodeId id;
-} Interned;
-
 // A contraction's attributes are hundreds of bytes long. An odd end is left to the comparison.
 static guint hash_words(guint hash, const char *bytes, size_t count) {
   for (guint word; count >= sizeof word; bytes += sizeof word, count -= sizeof word) {
@@ -84,7 +78,7 @@ void graph_set_origin(Graph *graph, Origin origin) {
 NodeId graph_find(const Graph *graph, const Primitive *op, const NodeId *operands, int operand_count,
                   const void *attributes, size_t attribute_bytes) {
   Node key = {op, .operands = operands, operand_count, attributes, attribute_bytes};
-  const Interned *known = g_hash_table_lookup(graph->interned, &key);
+  const Node *known = g_hash_table_lookup(graph->interned, &key);
   return known ? known->id : NO_NODE;
 }
 
@@ -109,7 +103,7 @@ NodeId graph_intern(Graph *graph, const Primitive *op, const NodeId *operands, i
                     const void *attributes, size_t attribute_bytes) {
   NodeId known = graph_find(graph, op, operands, operand_count, attributes, attribute_bytes);
   if (known != NO_NODE) {
-    Origin *first = &graph->nodes.items[known].origin;
+    Origin *first = &graph->nodes.items[known]->origin;
     if (first->pass == graph->origin.pass)
       first->scope = common_scope(graph, first->scope, graph->origin.scope);
     return known;
@@ -124,10 +118,10 @@ NodeId graph_intern(Graph *graph, const Primitive *op, const NodeId *operands, i
   node.shape = op->shape(graph, &node);
   assert(shape_count(node.shape) > 0);
 
-  Interned *entry = ARENA_NEW(graph->arena, Interned, 1);
-  *entry = (Interned){node, VECTOR_PUSH(graph->arena, graph->nodes, node)};
-  g_hash_table_add(graph->interned, entry);
-  return entry->id;
+  Node *kept = arena_copy(graph->arena, &node, 1, sizeof node);
+  kept->id = VECTOR_PUSH(graph->arena, graph->nodes, kept);
+  g_hash_table_add(graph->interned, kept);
+  return kept->id;
 }
 
 bool is_shaped_like_taps(Shape shape) {

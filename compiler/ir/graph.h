@@ -40,6 +40,7 @@ typedef struct {
   const void *attributes; // a struct of the primitive's own, with no padding: it is compared as bytes
   size_t attribute_bytes;
   Origin origin;
+  NodeId id;
 } Node;
 
 typedef enum {
@@ -94,7 +95,7 @@ typedef struct {
 
 typedef struct {
   Arena *arena;
-  VECTOR(Node) nodes;
+  VECTOR(Node *) nodes; // by address, so that growing leaves no copies of them behind
   VECTOR(Variable) variables;
   VECTOR(Repetition) loops;
   Origin origin; // given to new nodes; set it through graph_set_origin
@@ -120,11 +121,11 @@ NodeId graph_find(const Graph *graph, const Primitive *op, const NodeId *operand
 
 // The pointer stays valid as the graph grows.
 static inline const Node *graph_node(const Graph *graph, NodeId id) {
-  return &graph->nodes.items[id];
+  return graph->nodes.items[id];
 }
 
 static inline Shape graph_shape(const Graph *graph, NodeId id) {
-  return graph->nodes.items[id].shape;
+  return graph->nodes.items[id]->shape;
 }
 
 // Adds a variable that has no nodes yet. The name is copied and must be new.

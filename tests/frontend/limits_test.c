@@ -3,6 +3,7 @@
 #include "tests/support/modules.h"
 
 #include "compiler/ir/limits.h"
+#include "ops/ops.h"
 #include "runtime/files/json.h"
 
 #include <sys/stat.h>
@@ -74,6 +75,15 @@ static void each_excess_is_refused(G_GNUC_UNUSED void **state) {
   }
 }
 
+// A refusal takes its time chiefly from the pages that the graph has filled by then.
+static void a_growing_graph_copies_no_node(G_GNUC_UNUSED void **state) {
+  g_autoptr(Graph) graph = graph_create();
+  const Node *first = graph_node(graph, op_constant(graph, 0));
+  for (int i = 1; i < 100; i++)
+    assert_int_equal(graph_node(graph, op_constant(graph, i))->id, i);
+  assert_ptr_equal(graph_node(graph, 0), first);
+}
+
 static void files_are_counted_and_weighed_together(G_GNUC_UNUSED void **state) {
   for (int i = 0; i < MAX_FILES; i++) {
     g_autofree char *name = g_strdup_printf("part%d.nsm", i), *text = g_strdup_printf("import part%d", i + 1);
@@ -112,7 +122,8 @@ static void a_stored_module_reads_no_file(G_GNUC_UNUSED void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(each_excess_is_refused), cmocka_unit_test(files_are_counted_and_weighed_together),
+      cmocka_unit_test(each_excess_is_refused), cmocka_unit_test(a_growing_graph_copies_no_node),
+      cmocka_unit_test(files_are_counted_and_weighed_together),
       cmocka_unit_test(only_sources_can_be_imported), cmocka_unit_test(a_stored_module_reads_no_file)};
   return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

@@ -109,8 +109,8 @@ static const char *scope_for(const Lister *lister, const Launch *launch) {
   for (ExprId id = 0;
        launch->origin.pass == OPTIMISER_PASS && launch->stages.count == 1 && id < stage->exprs.count; id++) {
     const Node *node = stage->exprs.items[id].node;
-    if (node && lister->scopes[node - lister->schedule->graph->nodes.items])
-      return lister->scopes[node - lister->schedule->graph->nodes.items];
+    if (node && lister->scopes[node->id])
+      return lister->scopes[node->id];
   }
   return launch->origin.scope && launch->stages.count > 1 ? widened_scope(lister, launch)
                                                           : launch->origin.scope;
