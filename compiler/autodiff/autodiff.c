@@ -34,7 +34,7 @@ static void propagate(Graph *graph, NodeId id, const bool *depends, NodeId *cota
   }
 }
 
-void differentiate(Graph *graph, NodeId output, const NodeId *inputs, int count, NodeId *gradients) {
+int64_t differentiate(Graph *graph, NodeId output, const NodeId *inputs, int count, NodeId *gradients) {
   g_autoptr(Arena) arena = arena_create();
   Origin caller = graph->origin;
   const bool *depends = mark_dependents(graph, output, inputs, count, arena);
@@ -45,11 +45,15 @@ void differentiate(Graph *graph, NodeId output, const NodeId *inputs, int count,
   graph->origin.pass = BACKWARD_PASS;
   NodeId seed = op_full(graph, graph_shape(graph, output), 1);
   cotangents[output] = seed;
+  int64_t operands = 0;
   for (NodeId id = output; id >= 0 && graph->nodes.count <= MAX_NODES; id--)
-    if (cotangents[id] != NO_NODE && graph_node(graph, id)->op->gradient)
+    if (cotangents[id] != NO_NODE && graph_node(graph, id)->op->gradient) {
       propagate(graph, id, depends, cotangents);
+      operands += graph_node(graph, id)->operand_count;
+    }
 
   for (int i = 0; i < count; i++)
     gradients[i] = cotangents[inputs[i]];
   graph->origin = caller;
+  return operands;
 }

@@ -178,10 +178,11 @@ void declare_parameter(Elaborator *self, Scope *scope, const Syntax *node) {
 }
 
 void take_gradients(Elaborator *self, NodeId output, const NodeId *inputs, int count, NodeId *gradients) {
-  // Differentiation passes over the whole graph, at about this many nodes for one step of other work.
-  enum { NODES_PER_STEP = 4 };
-  differentiate(self->graph, output, inputs, count, gradients);
-  spend(self, self->graph->nodes.count / NODES_PER_STEP);
+  // Differentiation passes over the whole graph, at about this many nodes for one step of other work,
+  // and applies a rule for each operand on the way to the inputs.
+  enum { NODES_PER_STEP = 4, RULE_EFFORT = 6 };
+  int64_t rules = differentiate(self->graph, output, inputs, count, gradients);
+  spend(self, rules * RULE_EFFORT + self->graph->nodes.count / NODES_PER_STEP);
 }
 
 ParameterGradients differentiate_parameters(Elaborator *self, NodeId loss) {

@@ -51,6 +51,9 @@ static const struct {
     {"more than 500000 operations", "forward(x: [1]) { for _ in range(6e5) { x = -x } }"},
     {"more than 500000 operations",
      "forward(y: [1]) { x = y; for _ in range(99) { x = grad(sin(x) * x, y) } }"},
+    // One gradient again and again, which adds no node.
+    {"more than 10000000 steps", "forward(x: [1]) { y = x; for _ in range(1e3) { y = -y }; "
+                                 "for _ in range(1e4) { g = grad(y, x) } }"},
 };
 
 static void assert_refuses(const char *text, const char *refusal) {
