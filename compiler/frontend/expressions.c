@@ -5,7 +5,10 @@
 static Value evaluate_string(Elaborator *self, Scope *scope, const Syntax *node) {
   const char *text = "";
   for (int i = 0; i < node->children.count; i++) {
-    const char *piece = value_text(self, evaluate(self, scope, syntax_child(node, i)));
+    Value value = evaluate(self, scope, syntax_child(node, i));
+    const char *piece = value_text(self, value);
+    // Numbers are far slower to format than text is to copy.
+    spend(self, value.kind == VALUE_STRING ? 0 : 2 * (int64_t)strlen(piece));
     text = i == 0 ? piece : arena_printf(self->arena, "%s%s", text, piece);
     if (strlen(text) > MAX_STRING_BYTES)
       fail_at(self, node->location, "a string may hold at most %d bytes", MAX_STRING_BYTES);
