@@ -55,6 +55,7 @@ static const struct {
     {"more than 10000000 steps", "forward(x: [1]) { y = x; for _ in range(1e3) { y = -y }; "
                                  "for _ in range(1e4) { g = grad(y, x) } }"},
     {"more than 10000000 steps", "const a = range(1e3)\nconst b = [len([\"{a}\"]) for _ in range(1e4)]"},
+    {"more than 10000000 steps", "forward(x: [1]) { for _ in range(2e5) { x = rearrange(x, \"a -> a\") } }"},
 };
 
 static void assert_refuses(const char *text, const char *refusal) {

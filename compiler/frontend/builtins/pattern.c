@@ -4,6 +4,9 @@
 
 static const char ELLIPSIS[] = "...";
 
+// The terms of a pattern take about as much memory as this many steps of any other work.
+enum { PATTERN_EFFORT = 64 };
+
 bool is_ellipsis_word(const char *word) {
   return g_str_has_prefix(word, ELLIPSIS);
 }
@@ -57,7 +60,7 @@ static Term parse_term(Elaborator *self, const char *start, size_t length) {
 }
 
 Pattern parse_pattern(Elaborator *self, const char *text) {
-  spend(self, (int64_t)strlen(text));
+  spend(self, PATTERN_EFFORT + (int64_t)strlen(text));
   const char *arrow = strstr(text, "->");
   if (!arrow)
     fail(self, "the pattern \"%s\" needs '->' before the axes of the result", text);
