@@ -103,6 +103,40 @@ expect 0 predict forged --data runs.h5 --device cpu -o predicted.h5
 [[ $(find . ! -name predicted.h5 | sort) == "$before" ]] || fail "predict has written another file"
 [[ ! -e pwned ]] || fail "a shell has run a name"
 
+# ---- Data files
+
+# write_data FILE NAME: two fields, with the name in theirs and in all units.
+write_data() {
+  "$python" - "$@" << 'END'
+import os, sys, h5py, numpy
+name = os.fsencode(sys.argv[2])
+with h5py.File(sys.argv[1], "w") as file:
+    for key, size in (b"t", 6), (b"x", 16):
+        file[key] = numpy.arange(size) / size
+    for key in b"u" + name, b"v" + name:
+        file[key] = numpy.random.default_rng(0).random((20, 6, 16))
+    for array in file.values():
+        array.attrs["units"] = numpy.bytes_(name)
+END
+}
+label=${name//[]*]/} # without what selects data sets
+write_data "$label.h5" "$label"
+named=("$label.h5" --fields "u$label,v$label")
+expect 0 data info "${named[@]}"
+says stdout '^data runs = '
+is_printable
+expect 0 data info "$label.h5" --fields absent
+says stdout 'cannot be read as trajectories: .*MARK'
+is_printable
+
+escaped=$'\n\t"{}\\'
+write_data lines.h5 "$escaped"
+expect 0 data info lines.h5 --fields "u$escaped"
+sed -n '/^data runs = /,$p' stdout > pasted.nsm
+sed '/^data runs/d' tiny.nsm >> pasted.nsm
+expect 0 check pasted.nsm
+says stdout compiled
+
 # ---- Memory: 1,000 weights of 8 GB
 
 cat > huge.nsm <<'END'

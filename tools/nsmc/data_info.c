@@ -1,10 +1,12 @@
 // `data info`: what a file holds, how it would be read, and the declaration that reads it so.
+#include "compiler/ir/printable.h"
 #include "runtime/data/contents.h"
 #include "runtime/data/file_series.h"
 #include "runtime/data/quantity.h"
 #include "runtime/data/reader.h"
 #include "runtime/data/statistics.h"
 #include "tools/nsmc/commands.h"
+#include "tools/nsmc/terminal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -47,8 +49,7 @@ static void print_entry(const Container *file, const Entry *entry, int width) {
     append_dimensions(line, array);
   if (array && entry->pieces == 1)
     append_values(line, array);
-  g_autofree char *text = g_utf8_make_valid(line->str, -1);
-  puts(text);
+  print_line(stdout, "%s", line->str);
 }
 
 static bool print_contents(const char *path, GError **error) {
@@ -59,7 +60,8 @@ static bool print_contents(const char *path, GError **error) {
       g_prefix_error(error, "%s: ", (char *)paths->pdata[0]);
     return false;
   }
-  printf("%s: %s", (char *)paths->pdata[0], file->format->name);
+  g_autofree char *name = printable_line(paths->pdata[0]);
+  printf("%s: %s", name, file->format->name);
   if (paths->len > 1)
     printf(", the first of %u files", paths->len);
   putchar('\n');
@@ -80,10 +82,10 @@ static void print_sizes(const Dataset *dataset) {
   DataFacts facts = dataset->facts;
   printf("\nlayout        %s\n", dataset->provenance->kind ? dataset->provenance->kind : "plain");
   printf("trajectories  %" PRId64 "\n", dataset->trajectories);
-  printf("frames        %" PRId64 ", from %.10g to %.10g%s%s%s\n", dataset->frames, dataset->times[0],
-         dataset->times[dataset->frames - 1], dataset->time_units ? " " : "",
-         dataset->time_units ? dataset->time_units : "",
-         dataset->frames > 1 && even_time_step(dataset) == 0 ? ", unevenly" : "");
+  print_line(stdout, "frames        %" PRId64 ", from %.10g to %.10g%s%s%s", dataset->frames,
+             dataset->times[0], dataset->times[dataset->frames - 1], dataset->time_units ? " " : "",
+             dataset->time_units ? dataset->time_units : "",
+             dataset->frames > 1 && even_time_step(dataset) == 0 ? ", unevenly" : "");
   for (int i = 0; facts.points == POINTS_GRID && i < facts.grid.rank; i++)
     printf("%-13s %" PRId64 " points, from %.7g to %.7g\n", axis_letter(AXIS_X + i), facts.grid.size[i],
            dataset->coordinates[i][0], dataset->coordinates[i][facts.grid.size[i] - 1]);
@@ -104,8 +106,8 @@ static void print_table(const Dataset *dataset, Table table, const char *member,
     g_autofree char *name = member ? g_strdup_printf("%s[%" PRId64 "]", member, i)
                                    : g_strdup(dataset->provenance->channels->pdata[i]);
     ChannelStatistics own = statistics[i];
-    printf("%-*s %15.8g %15.8g %15.8g %15.8g\n", width, name, own.mean, own.constant ? 0 : own.deviation,
-           own.lowest, own.highest);
+    print_line(stdout, "%-*s %15.8g %15.8g %15.8g %15.8g", width, name, own.mean,
+               own.constant ? 0 : own.deviation, own.lowest, own.highest);
   }
 }
 
@@ -124,9 +126,9 @@ static void print_statistics(const Dataset *dataset) {
 static void append_string(GString *out, const char *text) {
   g_string_append_c(out, '"');
   for (; *text; text++) {
-    if (strchr("\"\\{}", *text))
-      g_string_append_c(out, *text == '"' ? '\\' : *text);
-    g_string_append_c(out, *text);
+    if (strchr("\"\\{}\n\t", *text))
+      g_string_append_c(out, strchr("{}", *text) ? *text : '\\');
+    g_string_append_c(out, *text == '\n' ? 'n' : *text == '\t' ? 't' : *text);
   }
   g_string_append_c(out, '"');
 }
@@ -157,7 +159,8 @@ static void print_declaration(const Dataset *dataset) {
     append_argument(out, "statics", layout->statics);
   if (layout->parameters[0])
     append_argument(out, "parameters", layout->parameters);
-  printf("\n%s)\n", out->str);
+  g_autofree char *shown = printable_lines(out->str);
+  printf("\n%s)\n", shown);
 }
 
 // A file that cannot be read as trajectories is what the listing is most needed for, so that is no failure.
@@ -170,13 +173,16 @@ static bool run_command(const Command *command, char **arguments, GError **error
   g_autoptr(GError) refusal = NULL;
   g_autoptr(Dataset) dataset = dataset_read(settings.operand, &layout, DATA_VALUES, &refusal);
   if (!dataset) {
-    printf("\nIt cannot be read as trajectories: %s\n", refusal->message);
+    g_autofree char *reason = printable_lines(refusal->message);
+    printf("\nIt cannot be read as trajectories: %s\n", reason);
     return true;
   }
   print_sizes(dataset);
   print_statistics(dataset);
+  if (dataset->provenance->notes->len)
+    putchar('\n');
   for (guint i = 0; i < dataset->provenance->notes->len; i++)
-    printf("%snote: %s\n", i ? "" : "\n", (char *)dataset->provenance->notes->pdata[i]);
+    print_line(stdout, "note: %s", (char *)dataset->provenance->notes->pdata[i]);
   print_declaration(dataset);
   return true;
 }
