@@ -137,6 +137,20 @@ sed '/^data runs/d' tiny.nsm >> pasted.nsm
 expect 0 check pasted.nsm
 says stdout compiled
 
+expect 0 data check "${named[@]}"
+says stdout MARK
+is_printable
+
+# ---- Scores, which name the fields and the runs
+
+sed 's/points, 1\], t/points, 2], t/; s/Linear(1)/Linear(2)/' tiny.nsm > two.nsm
+expect 0 run two.nsm --data "${named[@]}" -D steps=2 --device cpu -o "$name/run" --resume
+says stdout ' uMARK'
+is_printable
+expect 0 compare "$name/run"
+says stdout MARK
+is_printable
+
 # ---- Memory: 1,000 weights of 8 GB
 
 cat > huge.nsm <<'END'

@@ -5,6 +5,7 @@
 #include "tools/nsmc/interrupt.h"
 #include "tools/nsmc/progress.h"
 #include "tools/nsmc/ranks.h"
+#include "tools/nsmc/terminal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@ static bool resume(Checkpointer *checkpointer, GError **error) {
   const char *folder = checkpointer->settings->output;
   g_autofree char *path = g_build_filename(folder, CHECKPOINT_NAME, NULL);
   if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-    fprintf(stderr, "%s has no checkpoint, so the run begins\n", folder);
+    print_line(stderr, "%s has no checkpoint, so the run begins", folder);
     return true;
   }
   g_autofree char *device = NULL;

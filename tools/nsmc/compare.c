@@ -4,6 +4,7 @@
 #include "tools/nsmc/progress.h"
 #include "tools/nsmc/report.h"
 #include "tools/nsmc/scores.h"
+#include "tools/nsmc/terminal.h"
 #include "tools/report/metric_names.h"
 
 #include <math.h>
@@ -55,7 +56,7 @@ static void print_table(const ScoredRun *runs, int count, bool one_test) {
                                                : of_persistence(runs[0].metrics, name->key));
       printf("%*s  ", MAX((int)strlen(name->title), 10), row == HEADING ? name->title : figure.text);
     }
-    puts(row == HEADING ? "run" : row < count ? runs[row].name : "(persistence)");
+    print_line(stdout, "%s", row == HEADING ? "run" : row < count ? runs[row].name : "(persistence)");
   }
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/data/writer.h"
 #include "tools/nsmc/commands.h"
 #include "tools/nsmc/data_warnings.h"
+#include "tools/nsmc/terminal.h"
 
 #include <stdio.h>
 
@@ -28,7 +29,7 @@ static bool check_data(const Command *command, char **arguments, GError **error)
   warn_of_constant_channels(dataset, split.training);
   g_autoptr(GString) shape = g_string_new(NULL);
   shape_print(shape, shape_insert(batch_shape(dataset->facts, dataset->trajectories), 1, dataset->frames));
-  printf("%s can be trained on: %s\n", dataset->name, shape->str);
+  print_line(stdout, "%s can be trained on: %s", dataset->name, shape->str);
   return true;
 }
 

@@ -1,6 +1,7 @@
 #include "tools/nsmc/report.h"
 
 #include "runtime/files/json.h"
+#include "tools/nsmc/terminal.h"
 #include "tools/report/metric_names.h"
 
 #include <inttypes.h>
@@ -66,7 +67,7 @@ static void print_fields(const json_t *fields) {
                            json_object_get(field, "max_error")};
     for (size_t column = 0; column < G_N_ELEMENTS(row); column++)
       printf("%12s ", figure_of(row[column]).text);
-    printf(" %s\n", json_string_value(json_object_get(field, "name")));
+    print_line(stdout, " %s", json_string_value(json_object_get(field, "name")));
   }
   if (json_array_size(fields) > MOST_ROWS)
     printf("and %zu more, which --json lists\n", json_array_size(fields) - MOST_ROWS);

@@ -2,6 +2,7 @@
 #include "tools/nsmc/commands.h"
 #include "tools/nsmc/fit.h"
 #include "tools/nsmc/scores.h"
+#include "tools/nsmc/terminal.h"
 
 #include <stdio.h>
 
@@ -14,7 +15,7 @@ static bool run_command(const Command *command, char **arguments, GError **error
     return false;
   if (!fit->folder)
     return true;
-  fprintf(stderr, "wrote %s\n", fit->folder->model);
+  print_line(stderr, "wrote %s", fit->folder->model);
 
   warn_of_frames_left_out(fit->test);
   g_auto(Forecast) forecast = {0};

@@ -5,6 +5,7 @@
 #include "runtime/prediction/metrics.h"
 #include "tools/nsmc/experiment.h"
 #include "tools/nsmc/report.h"
+#include "tools/nsmc/terminal.h"
 
 #include <stdio.h>
 
@@ -12,7 +13,7 @@ static bool write_page(const Report *report, const char *path, GError **error) {
   g_autoptr(GString) page = report_page(report, error);
   if (!page || !output_write(path, page->str, page->len, error))
     return false;
-  fprintf(stderr, "wrote %s\n", path);
+  print_line(stderr, "wrote %s", path);
   return true;
 }
 
