@@ -28,3 +28,16 @@ char *printable_line(const char *text) {
 char *printable_lines(const char *text) {
   return printable(text, "\n\t");
 }
+
+char *printable_json(const char *json) {
+  GString *out = g_string_sized_new(strlen(json));
+  for (const char *at = json; *at; at = g_utf8_next_char(at)) {
+    gunichar character = g_utf8_get_char(at);
+    // Those below a space are escaped already, except between values, where they must not be.
+    if (character > ' ' && is_obeyed(character))
+      g_string_append_printf(out, "\\u%04X", character);
+    else
+      g_string_append_unichar(out, character);
+  }
+  return g_string_free(out, FALSE);
+}

@@ -7,3 +7,6 @@ char *printable_line(const char *text);
 
 // The same, but newlines and tabs stay.
 char *printable_lines(const char *text);
+
+// JSON of the same value, with those characters escaped. The text must be valid UTF-8.
+char *printable_json(const char *json);

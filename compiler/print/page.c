@@ -1,4 +1,5 @@
 #include "compiler/print/page.h"
+#include "compiler/ir/printable.h"
 
 #include <string.h>
 
@@ -27,15 +28,23 @@ static int append_json(const char *text, size_t length, void *page) {
   return 0;
 }
 
+// A page may be printed to a terminal too.
+static void append_data(GString *page, const json_t *data) {
+  g_autoptr(GString) text = g_string_new(NULL);
+  json_dump_callback(data, append_json, text, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+  g_autofree char *shown = printable_json(text->str);
+  g_string_append(page, shown);
+}
+
 GString *page_assemble(const char *title, const EmbeddedFile *files, const json_t *data) {
   GString *page = g_string_new(HEAD);
-  g_autofree char *valid = g_utf8_make_valid(title, -1), *escaped = g_markup_escape_text(valid, -1);
+  g_autofree char *shown = printable_line(title), *escaped = g_markup_escape_text(shown, -1);
   g_string_append_printf(page, "<title>%s</title>\n", escaped);
   append_files(page, files, ".css", "<style>", "</style>");
   g_string_append(page, "</head>\n<body>\n");
   append_files(page, files, ".html", "", "");
   g_string_append(page, "<script type=\"application/json\" id=\"page-data\">");
-  json_dump_callback(data, append_json, page, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+  append_data(page, data);
   g_string_append(page, "</script>\n<script>\n"
                         "const PAGE_DATA = JSON.parse(document.getElementById(\"page-data\").textContent);\n"
                         "</script>\n");

@@ -151,6 +151,28 @@ expect 0 compare "$name/run"
 says stdout MARK
 is_printable
 
+expect 0 eval "$name/run" --data "${named[@]}" --device cpu --json
+is_printable
+"$python" -c 'import json, os, sys; sys.exit(os.fsencode(sys.argv[1]).decode() != json.load(sys.stdin)["fields"][0]["name"])' \
+  "u$label" < stdout || fail "the JSON has another name"
+
+# ---- Pages
+
+markup='</script></title><img src=x onerror=MARK><!--'
+printf '# %s\nconst s = "%s"\n' "$markup" "$markup$string" >> "$source_path"
+sed -i "2s|^[^,]*|$markup|" "$name/run/log.csv"
+sed -i "s|\"uMARK|\"$markup|" "$name/run/metrics.json"
+is_page() {
+  is_printable
+  says stdout 'u003cimg src=x'
+  if grep -q '<img src=x' stdout; then fail "a text has become markup"; fi
+}
+expect 0 dump "$source_path" --format html
+is_page
+expect 0 compare "$name/run" -o page.html
+cp page.html stdout
+is_page
+
 # ---- Memory: 1,000 weights of 8 GB
 
 cat > huge.nsm <<'END'

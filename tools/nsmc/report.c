@@ -1,5 +1,6 @@
 #include "tools/nsmc/report.h"
 
+#include "compiler/ir/printable.h"
 #include "runtime/files/json.h"
 #include "tools/nsmc/terminal.h"
 #include "tools/report/metric_names.h"
@@ -33,7 +34,9 @@ Figure with_prefix(int64_t amount) {
 }
 
 GString *format_json(const json_t *value) {
-  return g_string_append_c(json_to_text(value, JSON_INDENT(2) | JSON_REAL_PRECISION(9)), '\n');
+  GString *text = json_to_text(value, JSON_INDENT(2) | JSON_REAL_PRECISION(9));
+  g_autofree char *shown = printable_json(text->str);
+  return g_string_append_c(g_string_assign(text, shown), '\n');
 }
 
 void print_json(const json_t *value) {
