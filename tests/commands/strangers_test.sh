@@ -173,6 +173,12 @@ expect 0 compare "$name/run" -o page.html
 cp page.html stdout
 is_page
 
+# ---- Folders
+
+expect 0 train "$source_path" --device cpu
+is_printable
+[[ -f $(< stdout) ]] || fail "the model is not where it is said to be"
+
 # ---- Memory: 1,000 weights of 8 GB
 
 cat > huge.nsm <<'END'

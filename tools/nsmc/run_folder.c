@@ -1,5 +1,6 @@
 #include "tools/nsmc/run_folder.h"
 
+#include "compiler/ir/printable.h"
 #include "runtime/files/model_file.h"
 #include "tools/nsmc/progress.h"
 #include "tools/nsmc/training_log.h"
@@ -15,7 +16,7 @@
 
 // out/NAME, out/NAME-2... Making the folder is what claims it, so runs that start together get one each.
 static char *make_fresh_folder(const char *source, GError **error) {
-  g_autofree char *name = g_path_get_basename(source);
+  g_autofree char *base = g_path_get_basename(source), *name = printable_line(base);
   if (g_str_has_suffix(name, ".nsm"))
     *strrchr(name, '.') = '\0';
   for (int number = 1;; number++) {
