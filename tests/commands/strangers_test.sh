@@ -179,6 +179,24 @@ expect 0 train "$source_path" --device cpu
 is_printable
 [[ -f $(< stdout) ]] || fail "the model is not where it is said to be"
 
+# Trains until there is a new checkpoint.
+go_on() {
+  "$nsmc" train tiny.nsm -D steps=1e7 --device cpu -o linked --resume --checkpoint-every 100 > stdout 2> stderr &
+  until [[ -e linked/checkpoint.safetensors ]] && ! cmp -s linked/checkpoint.safetensors earlier; do
+    kill -0 $! || fail "the run has ended"
+    sleep 0.05
+  done
+  kill $!
+  wait $! || true
+  cp linked/checkpoint.safetensors earlier
+}
+go_on
+echo precious > mine
+ln -sf ../mine linked/log.csv
+go_on
+[[ $(< mine) == precious ]] || fail "a file was changed outside the folder"
+says stderr 'cannot write linked/log.csv'
+
 # ---- Memory: 1,000 weights of 8 GB
 
 cat > huge.nsm <<'END'

@@ -3,6 +3,7 @@
 #include "tools/nsmc/progress.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -41,7 +42,9 @@ static void open_log(TrainingLog *log) {
     g_file_get_contents(log->path, &old, &size, NULL);
   const char *last = old ? memrchr(old, '\n', MIN(size, (gsize)log->bytes)) : NULL;
   log->bytes = last ? last + 1 - old : 0;
-  log->file = fopen(log->path, "ae");
+  // In a stranger's folder, a link could lead to any file of the user's.
+  int descriptor = open(log->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666);
+  log->file = descriptor < 0 ? NULL : fdopen(descriptor, "a");
   check(log, log->file && ftruncate(fileno(log->file), log->bytes) == 0);
   if (log->file && log->bytes == 0)
     log->bytes = fprintf(log->file, HEADER);
