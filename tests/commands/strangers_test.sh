@@ -141,6 +141,13 @@ expect 0 data check "${named[@]}"
 says stdout MARK
 is_printable
 
+# A data set whose values are the bytes of a file of the user's.
+printf 'key!' > private
+"$python" -c 'import h5py; h5py.File("peek.h5", "w").create_dataset("u", (1, 2, 2), "u1", external=[("private", 0, 4)])'
+expect 0 data info peek.h5
+if grep -q '107 101 121' stdout; then fail "another file's bytes were read"; fi
+refuses 1 'keeps its values in other, raw files' data convert peek.h5 --fields u --axes n,t,x -o copied.h5
+
 # ---- Scores, which name the fields and the runs
 
 sed 's/points, 1\], t/points, 2], t/; s/Linear(1)/Linear(2)/' tiny.nsm > two.nsm

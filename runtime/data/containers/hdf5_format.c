@@ -137,6 +137,10 @@ static bool check_storage(const ArrayHeader *array, const char *name, GError **e
                      "`%s` is a virtual data set, whose missing sources would read as zeros; "
                      "copy it with h5repack -l CONTI",
                      name);
+  // Such a data set can show the bytes of any file that the user can read.
+  if (H5Pget_external_count(creation) > 0)
+    return fail_with(
+        error, "`%s` keeps its values in other, raw files; if you trust it, copy them into this one", name);
   for (int i = 0; i < H5Pget_nfilters(creation); i++) {
     char title[64] = "";
     H5Z_filter_t filter = H5Pget_filter2(creation, i, NULL, NULL, NULL, sizeof title, title, NULL);
