@@ -204,6 +204,14 @@ go_on
 [[ $(< mine) == precious ]] || fail "a file was changed outside the folder"
 says stderr 'cannot write linked/log.csv'
 
+# ---- An export is the same whatever the model's names and strings
+
+expect 0 train tiny.nsm -D steps=2 --device cpu -o plainly
+expect 0 export plainly -o plain_export
+expect 0 export out/MARK* -o named_export
+is_printable
+diff -r plain_export named_export || fail "a user's text has changed the export"
+
 # ---- Memory: 1,000 weights of 8 GB
 
 cat > huge.nsm <<'END'
