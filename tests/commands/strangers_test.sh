@@ -212,6 +212,21 @@ expect 0 export out/MARK* -o named_export
 is_printable
 diff -r plain_export named_export || fail "a user's text has changed the export"
 
+# ---- Memory: on a fine grid, 200 matrices of 6 GB
+
+sed '/^predict/d; s/predict(u0, t), u/net(u0, t), u/' tiny.nsm > square.nsm
+cat >> square.nsm <<'END'
+predict(u0, t, case) {
+  squares = [tanh(einsum("b i c, b j c -> b i j", u0 + i, u0 * case.x)) for i in range(200)]
+  product = squares[0]
+  for square in [...squares, ...squares] { product = tanh(matmul(product, square)) }
+  return net(matmul(product, u0), t)
+}
+END
+expect 0 train square.nsm -D steps=2 --device cpu -o square
+refuses 1 'not enough memory on this machine: [0-9.]+.+TiB' export square --grid 40000 -o square_export
+[[ ! -e square_export ]] || fail "the refusal came after the folder was made"
+
 # ---- Memory: 1,000 weights of 8 GB
 
 cat > huge.nsm <<'END'

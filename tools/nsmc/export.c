@@ -50,6 +50,15 @@ static bool parse_options(Settings *settings, nsm_options *options, int *lanes, 
   return parsed;
 }
 
+// An export lists every launch, so one for a model that cannot run here may itself fill the memory.
+static bool check_room(const Design *design, GError **error) {
+  for (Map map = 0; map < MAP_COUNT; map++)
+    for (Pass pass = 0; pass < PASS_COUNT; pass++)
+      if (design->graphs[map][pass] && !engine_check_room(design->engine, design->graphs[map][pass], error))
+        return false;
+  return true;
+}
+
 static bool prepare_folder(const Settings *settings, GError **error) {
   if (g_mkdir_with_parents(settings->output, 0777) != 0)
     return fail_with(error, "cannot make the folder %s: %s", settings->output, g_strerror(errno));
@@ -71,7 +80,7 @@ static bool run_command(const Command *command, char **arguments, GError **error
   if (!parse_options(&settings, &options, &lanes, command, arguments, error))
     return false;
   g_autoptr(Design) design = design_create(settings.operand, &options, lanes, error);
-  if (!design || !prepare_folder(&settings, error))
+  if (!design || !check_room(design, error) || !prepare_folder(&settings, error))
     return false;
   GString *files[EXPORTED_FILES];
   export_design(design, files);
