@@ -64,6 +64,7 @@ typedef struct {
   int kernel, argument_count;
   const Argument *arguments;
   int64_t tasks;        // independent, and about equal in cost
+  int64_t sweeps;       // on a CPU: the tasks cross the same field so many times, one sweep after another
   int64_t flops, bytes; // of all tasks and bands, for one part
   // In a partitioned phase, unless `bands` is 0: this and the next launches, `chained` in all, run so many
   // times in turn.

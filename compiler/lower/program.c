@@ -103,6 +103,20 @@ void link_launch(Linker *linker, Launch launch, const GString *text, int64_t sha
   VECTOR_PUSH(arena, linker->launches, launch);
 }
 
+// A batch of products on one field, as Winograd's are, has it in planes. The stages around it go by rows.
+static int64_t count_sweeps(const Schedule *schedule, const Stage *stage, const KernelIr *kernel) {
+  if (!stage->tiled || kernel->digits.count < 2 ||
+      kernel->digits.items[0].extent >= kernel->digits.items[1].extent)
+    return 1;
+  Factors factors = stage_factors(stage);
+  int outer = kernel->digits.items[0].counter;
+  bool is_plane = factors.row->address.step[outer] && factors.column->address.step[outer] &&
+                  !region_buffer(schedule, factors.row->region)->sample_stride;
+  return is_plane && access_floats(stage, factors.column) < access_floats(stage, factors.row)
+             ? kernel->digits.items[0].extent
+             : 1;
+}
+
 static void link_c_kernel(Linker *linker, int number) {
   const Stage *stage = &linker->schedule->stages.items[number];
   arena_empty(linker->scratch);
@@ -114,7 +128,9 @@ static void link_c_kernel(Linker *linker, int number) {
   }
   g_autoptr(GString) text = g_string_new(NULL);
   print_c_kernel(text, &kernel);
-  Launch launch = {.argument_count = kernel.arguments.count, .tasks = kernel_task_count(&kernel)};
+  Launch launch = {.argument_count = kernel.arguments.count,
+                   .tasks = kernel_task_count(&kernel),
+                   .sweeps = count_sweeps(linker->schedule, stage, &kernel)};
   if (stage->chain && (number == 0 || stage[-1].chain != stage->chain)) {
     launch.bands = (int)stage->chain->parts.extent[0];
     launch.chained = schedule_chain_end(linker->schedule, number) - number;

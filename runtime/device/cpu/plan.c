@@ -18,7 +18,7 @@ typedef struct {
   // One row of `argument_count` for each part of a partitioned phase, or each worker of a concurrent one.
   const Word *arguments;
   int argument_count;
-  int64_t tasks;
+  int64_t tasks, sweeps;
   double estimated_time;
   atomic_llong *measured_time;
 } Call;
@@ -101,13 +101,16 @@ static void share_out(const Plan *plan, PlannedPhase *phase, double time) {
   phase->shares = ARENA_NEW(plan->arena, Share, plan->workers);
   g_qsort_with_data(phase->calls, phase->call_count, sizeof(Call), dearest_first, NULL);
   for (const Call *call = phase->calls; call < phase->calls + phase->call_count; call++) {
-    int64_t pieces = (int64_t)CLAMP(call->estimated_time / LEAST_CHUNK, 1, (double)MIN(call->tasks, workers));
+    int64_t tasks = call->tasks / call->sweeps >= workers ? call->tasks / call->sweeps : call->tasks;
+    int64_t pieces = (int64_t)CLAMP(call->estimated_time / LEAST_CHUNK, 1, (double)MIN(tasks, workers));
     for (int64_t piece = 0; piece < pieces; piece++) {
       Share *share = &phase->shares[piece];
       for (int worker = 0; pieces < workers && worker < workers; worker++)
         share = phase->shares[worker].time < share->time ? &phase->shares[worker] : share;
-      add_chunks(plan, share, (Chunk){call, call->tasks * piece / pieces, call->tasks * (piece + 1) / pieces},
-                 fair_time);
+      for (int64_t first = 0; first < call->tasks; first += tasks)
+        add_chunks(plan, share,
+                   (Chunk){call, first + tasks * piece / pieces, first + tasks * (piece + 1) / pieces},
+                   fair_time);
     }
   }
 }
@@ -127,6 +130,7 @@ static PlannedPhase plan_phase(Plan *plan, const Program *program, const Phase *
                    .arguments = resolve_arguments(plan, phase, launch, turn / (end - first), bindings),
                    .argument_count = launch->argument_count,
                    .tasks = launch->tasks,
+                   .sweeps = MAX(launch->sweeps, 1),
                    .estimated_time = estimate_time(launch, &program->target) / bands,
                    .measured_time = &plan->measured_times[plan->launch_count + number]};
       VECTOR_PUSH(plan->arena, calls, call);
