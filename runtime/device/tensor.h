@@ -12,6 +12,14 @@ typedef struct {
   bool is_view;        // of another tensor's memory
 } Tensor;
 
+struct Engine {
+  EngineOptions options;
+  Device *device;
+  CompileOptions compile_options;
+  GTree *tensors; // by name
+  uint64_t clock; // counts writes and runs
+};
+
 // Makes the tensor if it is new, as engine_write does. It cannot be dropped until it is let go.
 Tensor *engine_hold(Engine *engine, const char *name, Shape shape, GError **error);
 // Makes a new tensor in the memory of another, from that float on. They must be dropped together.

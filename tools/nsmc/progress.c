@@ -1,7 +1,7 @@
 #include "tools/nsmc/progress.h"
 
-#include "compiler/ir/printable.h"
 #include "runtime/selftest/selftest.h"
+#include "tools/nsmc/terminal.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -129,6 +129,5 @@ void warn_user(const char *format, ...) {
   va_start(arguments, format);
   g_autofree char *message = g_strdup_vprintf(format, arguments);
   va_end(arguments);
-  g_autofree char *shown = printable_line(message);
-  fprintf(stderr, "nsmc: warning: %s\n", shown);
+  print_line(stderr, "nsmc: warning: %s", message);
 }
