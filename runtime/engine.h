@@ -12,9 +12,9 @@ typedef struct {
   int threads; // 0: as many as affinity and cgroup limits allow
   // Of the CPU's vectors; 0: the widest that the host has. Any other width runs on any host, and in bf16 too.
   int lanes;
+  int gpu;             // which of the visible ones, counting round them
   int64_t cache_bytes; // that a thread of the CPU has to itself; 0: the host's
   Precision precision;
-  int gpu; // which of the visible ones, counting round them
   SwitchOff switched_off;
   // If set, it is called from the caller's thread while kernels that the cache lacks are compiled.
   void (*on_compile)(void *context, int done, int total);

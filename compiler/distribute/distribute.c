@@ -177,5 +177,6 @@ GPtrArray *distribute(const Graph *graph, BatchShare share) {
                       .whole = ARENA_NEW(arena, NodeId, graph->nodes.count),
                       .own = ARENA_NEW(arena, NodeId, graph->nodes.count)};
   copy_all(&self, uses);
+  g_assert(self.terms.items);
   return split_into_rounds(&self);
 }

@@ -51,7 +51,7 @@ static void add_up(Rank *ranks, int count, const Graph *graph, Arena *arena) {
     int64_t size = shape_count(graph->variables.items[i].shape);
     double *sum = ranks[0].next[i] ? ARENA_NEW(arena, double, size) : NULL;
     for (Rank *rank = ranks; rank < ranks + count; rank++) {
-      assert_int_equal(!rank->next[i], !sum);
+      g_assert(!rank->next[i] == !sum);
       for (int64_t j = 0; sum && j < size; j++)
         sum[j] += rank->next[i][j];
       rank->variables[i] = sum ? sum : rank->variables[i];
@@ -62,6 +62,7 @@ static void add_up(Rank *ranks, int count, const Graph *graph, Arena *arena) {
 // Gives the number of rounds of sums.
 static int assert_divides(const Graph *graph, int count) {
   g_autoptr(Arena) arena = arena_create();
+  g_assert(graph && graph->variables.count > 0);
   const double **variables = draw_variables(graph, arena), **wanted = interpret_run(graph, variables, arena);
   Rank ranks[MOST_RANKS];
   for (int r = 0; r < count; r++) {
@@ -69,6 +70,7 @@ static int assert_divides(const Graph *graph, int count) {
     assert_int_equal(ranks[r].graphs->len, ranks[0].graphs->len);
   }
   int last = (int)ranks[0].graphs->len - 1;
+  g_assert(last >= 0);
   for (int round = 0; round <= last; round++) {
     for (Rank *rank = ranks; rank < ranks + count; rank++)
       rank->next = interpret_run(rank->graphs->pdata[round], rank->variables, arena);
