@@ -83,8 +83,8 @@ static void no_benchmark_costs_a_gpu_more_than_it_did(G_GNUC_UNUSED void **state
     const char *name;
     int64_t launches, megabytes;
   } ceilings[] = {{"aroma-vae-burgers", 36, 450}, {"aroma-vae-ns", 60, 480},   {"aroma-dit-ns", 57, 890},
-                  {"aroma-step-ns", 86, 51},      {"ditto-1d", 48, 600},       {"ditto-2d", 350, 1060},
-                  {"ditto-3d", 550, 5300},        {"ditto-2d-infer", 162, 50}, {"fno-2d", 63, 860}};
+                  {"aroma-step-ns", 86, 51},      {"ditto-1d", 48, 600},       {"ditto-2d", 325, 1030},
+                  {"ditto-3d", 510, 5150},        {"ditto-2d-infer", 142, 46}, {"fno-2d", 63, 860}};
   for (size_t i = 0; i < G_N_ELEMENTS(ceilings); i++) {
     g_autofree char *path = g_strdup_printf(NSM_SOURCE_DIR "/examples/bench/%s.nsm", ceilings[i].name);
     g_autoptr(Graph) graph = example_graph(path, NULL, NULL);
