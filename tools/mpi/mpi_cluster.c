@@ -17,7 +17,6 @@ typedef struct {
   int all_met;
 } MpiCluster;
 
-// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it follows no request from one function to another
 static void finish_sums(Cluster *cluster) {
   MpiCluster *self = (MpiCluster *)cluster;
   MPI_Waitall(self->sum_count, self->sums, MPI_STATUSES_IGNORE);
@@ -42,7 +41,6 @@ static bool meet_to_leave(Cluster *cluster, double seconds) {
     MPI_Test(&meeting, &self->all_met, MPI_STATUS_IGNORE);
   return self->all_met;
 }
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 static void maximum(Cluster *cluster, double *values, int count) {
   (void)cluster;
