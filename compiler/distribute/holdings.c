@@ -88,8 +88,8 @@ static void add_up(Analysis *self, NodeId id) {
 
 static Holding follow_operands(Analysis *self, NodeId id) {
   const Node *node = graph_node(self->graph, id);
-  if (node->op == &OP_VARIABLE &&
-      self->graph->variables.items[*(const int32_t *)node->attributes].role == ROLE_INPUT)
+  const Variable *variable = graph_node_variable(self->graph, id);
+  if (variable && variable->role == ROLE_INPUT)
     return (Holding){HOLDS_SAMPLES, .cut = {0, 1}};
   BatchCut cut = NO_CUT;
   bool has_samples = false, has_term = false;

@@ -54,14 +54,19 @@ json_t *tensors_entry(const TensorSet *set, const char *key) {
   return json_loads(json_string_value(json_object_get(set->metadata, key)), JSON_DECODE_ANY, NULL);
 }
 
-bool tensors_check_finite(const TensorSet *set, GError **error) {
+const char *tensors_first_not_finite(const TensorSet *set) {
   for (int i = 0; i < set->tensors.count; i++) {
     const HostTensor *tensor = &set->tensors.items[i];
     for (int64_t j = 0, count = shape_count(tensor->shape); j < count; j++)
       if (!isfinite(tensor->values[j]))
-        return fail_with(error, "the model's `%s` is not finite", tensor->name);
+        return tensor->name;
   }
-  return true;
+  return NULL;
+}
+
+bool tensors_check_finite(const TensorSet *set, GError **error) {
+  const char *name = tensors_first_not_finite(set);
+  return !name || fail_with(error, "the model's `%s` is not finite", name);
 }
 
 void tensors_copy(TensorSet *to, const char *to_prefix, const TensorSet *set, const char *prefix) {

@@ -35,6 +35,8 @@ const HostTensor *tensors_find(const TensorSet *set, const char *name);
 void tensors_set_entry(TensorSet *set, const char *key, json_t *value);
 json_t *tensors_entry(const TensorSet *set, const char *key);
 
+// The name of the first tensor that has a value which is not finite, or NULL.
+const char *tensors_first_not_finite(const TensorSet *set);
 bool tensors_check_finite(const TensorSet *set, GError **error);
 
 // Each of these concerns the tensors whose names begin with `prefix`.

@@ -4,7 +4,6 @@
 #include "runtime/training/data_variables.h"
 #include "runtime/training/divergence.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 // A sound snapshot stays in memory, to explain a divergence from. It is renewed after so many seconds, or so

@@ -1,19 +1,11 @@
 #include "runtime/training/divergence.h"
 
 #include "compiler/probe/probe.h"
-#include "runtime/prediction/latents.h"
 
 #include <inttypes.h>
 
-static const char *first_spoilt(const TensorSet *set) {
-  for (int i = 0; i < set->tensors.count; i++)
-    if (!all_finite(set->tensors.items[i].values, shape_count(set->tensors.items[i].shape)))
-      return set->tensors.items[i].name;
-  return NULL;
-}
-
 bool check_snapshot(const TrainingPlan *plan, Snapshot snapshot, GError **error) {
-  const char *name = first_spoilt(snapshot.tensors);
+  const char *name = tensors_first_not_finite(snapshot.tensors);
   if (name)
     g_set_error(error, ENGINE_ERROR, ENGINE_ERROR_NOT_FINITE,
                 "`%s` is not finite after step %" PRId64 " of `%s`", name, snapshot.position.step,
@@ -39,7 +31,7 @@ static bool try_step(Search *search, int64_t step) {
       stepped && trainer_wait(search->trainer, &error) && trainer_fetch_state(search->trainer, state, &error);
   if (!fetched && !g_error_matches(error, ENGINE_ERROR, ENGINE_ERROR_NOT_FINITE))
     return false;
-  const char *victim = fetched ? first_spoilt(state) : OUTPUT_LOSS;
+  const char *victim = fetched ? tensors_first_not_finite(state) : OUTPUT_LOSS;
   if (victim) {
     g_free(search->victim);
     search->victim = g_strdup(victim);
